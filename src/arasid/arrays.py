@@ -1,0 +1,46 @@
+"""Small array helpers that every layer uses."""
+
+import zlib
+from typing import TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = np.ndarray
+
+RATE = 16_000
+"""Samples a second at which audio travels through the package. A front end may resample for itself."""
+
+TINY = 1e-20
+
+
+def seeded(*keys: object) -> np.random.Generator:
+    """A generator that depends on its keys alone, so results do not depend on the order of the work."""
+    return np.random.default_rng([zlib.crc32(str(key).encode()) for key in keys])
+
+
+def decibels(power: Array | float) -> Array:
+    return 10 * np.log10(np.maximum(power, TINY))
+
+
+def unit_length(vectors: Array) -> Array:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
+def moving_mean(values: Array, reach: int) -> Array:
+    """The mean over `reach` rows each way, with the end rows repeated."""
+    padded = values[np.clip(np.arange(-reach, len(values) + reach), 0, len(values) - 1)]
+    total = padded[: len(values)].copy()
+    for shift in range(1, 2 * reach + 1):
+        total += padded[shift : shift + len(values)]
+    return total / (2 * reach + 1)
+
+
+def runs(mask: Array) -> list[tuple[int, int]]:
+    """Start and end (exclusive) of each stretch of true values."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+    return [(int(start), int(end)) for start, end in edges.reshape(-1, 2)]
+
+
+def pieces(values: Array, size: int) -> list[Array]:
+    """Equal pieces of about `size` rows that keep every row."""
+    return np.array_split(values, max(1, round(len(values) / size)))

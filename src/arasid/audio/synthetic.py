@@ -1,0 +1,57 @@
+"""Synthetic voices: a buzz through moving formants. They say nothing, but each is its own."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.signal import lfilter
+
+from arasid.arrays import RATE, Array, seeded
+
+VOWELS_HZ = np.array(
+    [[280, 2250, 2900], [400, 1950, 2550], [550, 1770, 2500], [700, 1650, 2450], [720, 1100, 2500],
+     [570, 850, 2400], [440, 1030, 2300], [310, 870, 2250], [500, 1350, 1700]]
+)  # fmt: skip
+
+
+def _resonate(samples: Array, hertz: float, bandwidth: float) -> Array:
+    radius = np.exp(-np.pi * bandwidth / RATE)
+    poles = [1, -2 * radius * np.cos(2 * np.pi * hertz / RATE), radius**2]
+    return lfilter([sum(poles)], poles, samples)
+
+
+@dataclass(frozen=True)
+class SyntheticVoice:
+    pitch: float
+    formants: Array
+    tilt: float
+    breath: float
+    hiss_hz: float
+
+    @staticmethod
+    def named(name: object) -> "SyntheticVoice":
+        rng = seeded("voice", name)
+        formants = np.hstack([VOWELS_HZ, np.tile([3400, 4400], (len(VOWELS_HZ), 1))])
+        formants = formants * rng.uniform(0.88, 1.2) * rng.normal(1, 0.06, formants.shape)
+        return SyntheticVoice(
+            rng.uniform(90, 240), formants, rng.uniform(0.75, 0.95), rng.uniform(0.003, 0.02), rng.uniform(2800, 5500)
+        )
+
+    def _syllable(self, rng: np.random.Generator) -> Array:
+        count = round(rng.uniform(0.12, 0.3) * RATE)
+        pitch = self.pitch * np.geomspace(*rng.uniform(0.88, 1.15, 2), count)
+        pulses = np.diff(np.floor(np.cumsum(pitch) / RATE), prepend=0)
+        sound = lfilter([1], [1, -self.tilt], pulses - pulses.mean() + self.breath * rng.standard_normal(count))
+        for formant in self.formants[rng.integers(len(self.formants))] * rng.normal(1, 0.03, 5):
+            sound = _resonate(sound, formant, 60 + 0.04 * formant)
+        sound *= np.hanning(count) ** 0.4 * rng.uniform(0.5, 1) / sound.std()
+        hiss = _resonate(rng.standard_normal(round(0.07 * RATE)), self.hiss_hz * rng.uniform(0.9, 1.1), 700)
+        return np.append(0.15 * hiss * np.hanning(len(hiss)) / hiss.std(), sound) if rng.random() < 0.35 else sound
+
+    def speak(self, seconds: float, take: object = 0) -> Array:
+        rng, count = seeded("take", self.pitch, take), round(seconds * RATE)
+        parts: list[Array] = []
+        while sum(map(len, parts)) < count:
+            parts += [self._syllable(rng) for _ in range(rng.integers(2, 6))]
+            parts.append(np.zeros(round(rng.uniform(0.08, 0.35) * RATE)))
+        speech = np.concatenate(parts)[:count] + 0.003 * rng.standard_normal(count)
+        return (0.7 * speech / np.abs(speech).max()).astype(np.float32)

@@ -1,0 +1,29 @@
+"""`arasid-recipe NAME ...`, which the scripts in `steps/` and `utils/` call."""
+
+import pkgutil
+import sys
+
+from arasid.recipe import steps
+from arasid.recipe.command import run_command
+
+TOOLS = {
+    "validate_data_dir": "data_tools",
+    "fix_data_dir": "data_tools",
+    "split_data": "data_tools",
+    "subset_data_dir": "data_tools",
+    "combine_data": "data_tools",
+    "hold_out": "speakers",
+    "compute_eer": "trials",
+    "download": "download",
+    "reverberate": "sources",
+}
+
+
+def main() -> int:
+    commands = {module.name: f"{steps.__name__}.{module.name}:run" for module in pkgutil.iter_modules(steps.__path__)}
+    commands |= {name: f"arasid.recipe.{module}:{name}" for name, module in TOOLS.items()}
+    name = sys.argv[1] if len(sys.argv) > 1 else ""
+    if name not in commands:
+        print(f"usage: arasid-recipe {'|'.join(sorted(commands))} ...", file=sys.stderr)
+        return 2
+    return run_command(pkgutil.resolve_name(commands[name]), sys.argv[2:], name=name)

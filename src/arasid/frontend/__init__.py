@@ -1,0 +1,1 @@
+"""From samples to the frames that models see."""

@@ -1,0 +1,69 @@
+"""Mel cepstra as HTK or Kaldi computes them, with c0 or the log-energy first."""
+
+from functools import cache
+
+import numpy as np
+
+from arasid.arrays import Array
+from arasid.errors import require
+from arasid.frontend.settings import FrontEnd
+from arasid.frontend.spectrum import frame_power, power_of, short_time_spectrum, used_bins
+
+INT16_SCALE = 32768.0  # both toolkits keep 16-bit sample values, and their floors assume it
+KALDI_FLOOR = float(np.finfo(np.float32).eps)
+
+
+def mel(hertz: Array | float) -> Array:
+    return 1127 * np.log1p(hertz / 700)
+
+
+@cache
+def mel_filters(settings: FrontEnd) -> Array:
+    """Triangles on the mel scale, shaped (bins, filters)."""
+    bins = mel(np.fft.rfftfreq(settings.fft_size, 1 / settings.sample_frequency)[used_bins(settings)])
+    edges = np.linspace(mel(settings.low_freq), mel(settings.top_frequency), settings.num_mel_bins + 2)
+    filters = np.maximum(0, 1 - np.abs(bins[:, None] - edges[1:-1]) / (edges[1] - edges[0]))
+    require(filters.any(axis=0).all(), "num-mel-bins is too large for this band and frame-length")
+    return filters.astype(np.float32)
+
+
+@cache
+def cosine_transform(settings: FrontEnd) -> Array:
+    """The liftered DCT, shaped (filters, cepstra)."""
+    count, order = settings.num_mel_bins, np.arange(settings.num_ceps)
+    transform = np.sqrt(2 / count) * np.cos(np.pi / count * np.outer(np.arange(count) + 0.5, order))
+    if settings.style == "kaldi":
+        transform[:, 0] /= np.sqrt(2)
+    if lifter := settings.cepstral_lifter:
+        transform *= 1 + lifter / 2 * np.sin(np.pi * order / lifter)
+    return transform.astype(np.float32)
+
+
+def _level_gain(samples: Array, settings: FrontEnd) -> float:
+    peak = float(max(samples.max(initial=0), -samples.min(initial=0)))
+    if settings.level == "none" or peak == 0:
+        return 1.0
+    if settings.level == "peak":
+        return 1 / peak
+    from arasid.audio.p56 import active_level
+
+    # P.56's thresholds are absolute, so measure at full scale, where a quiet recording reads the same as a loud one.
+    return 10 ** ((-26 - active_level(samples / peak, settings.sample_frequency)) / 20) / peak
+
+
+def cepstra(samples: Array, settings: FrontEnd, spectrum: Array | None = None) -> Array:
+    """Static features of every frame, after scaling the level. `spectrum` saves work where the caller has it."""
+    if spectrum is None:
+        spectrum = short_time_spectrum(samples, settings)
+    gain = INT16_SCALE * _level_gain(samples, settings)
+    if settings.style == "htk":
+        outputs, floor = np.abs(spectrum) @ mel_filters(settings) * gain, 1.0
+    else:
+        outputs, floor = power_of(spectrum) @ mel_filters(settings) * gain**2, KALDI_FLOOR
+    features = np.log(np.maximum(outputs, floor))
+    if settings.num_ceps:
+        features = features @ cosine_transform(settings)
+    if settings.use_energy:
+        power = frame_power(samples, settings, centred=settings.style == "kaldi")
+        features[:, 0] = np.log(np.maximum(power * (settings.window_samples * gain**2), floor))
+    return features

@@ -1,0 +1,1 @@
+"""What the recipe needs beyond the maths: Kaldi's files, jobs, and results."""

@@ -1,0 +1,102 @@
+"""Reading what earlier steps made: models, vectors and people's voices."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from arasid import storage
+from arasid.arrays import Array
+from arasid.errors import ArasidError, require
+from arasid.recipe.archives import read_entry, write_archive
+from arasid.recipe.datadir import Utterance
+from arasid.recipe.sources import load_readable
+from arasid.recipe.stamps import check_fresh
+from arasid.recipe.step import Step, report_skipped
+from arasid.recipe.tables import read_table, write_table
+from arasid.rooms.banks import Bank
+from arasid.systems.base import System, Voice
+from arasid.systems.builtin import BuiltinSystem
+from arasid.systems.multicondition import MultiConditionSystem
+from arasid.systems.neural import NeuralSystem
+from arasid.systems.statistical import GmmSystem, IvectorSystem
+
+T = TypeVar("T")
+
+SYSTEM_NAMES: dict[type[System], str] = {
+    GmmSystem: "gmm",
+    IvectorSystem: "ivector",
+    MultiConditionSystem: "multicondition",
+    BuiltinSystem: "builtin",
+    NeuralSystem: "neural",
+}
+STAGES = {"GmmSystem": 3, "OverlapDetector": 3, "Extractor": 4, "IvectorSystem": 5, "RoomEstimator": 7}
+
+
+def check_product(folder: Path, kind: str = "") -> None:
+    maker = f"stage {STAGES[kind]}" if kind in STAGES else "the earlier stage that makes it"
+    require((folder / storage.DESCRIPTION).exists(), f"{folder} has no model; run {maker}")
+    check_fresh(folder.resolve(), {})
+
+
+def load_product(folder: Path, kind: type[T]) -> T:
+    check_product(folder, kind.__name__)
+    return storage.load(folder, kind)
+
+
+@lru_cache(maxsize=1)  # a job's tasks share one system
+def load_system(folder: Path) -> Any:
+    kinds = {kind.__name__: kind for kind in SYSTEM_NAMES}
+    found = storage.read_description(folder)["kind"]
+    require(found in kinds, f"{folder} holds a {found}, which is not a speaker-recognition system")
+    return storage.load(folder, kinds[found])
+
+
+def write_vectors(step: Step, name: str, chunks: Iterable[Sequence[tuple[str, str, Array]]]) -> None:
+    """Writes `name`.ark, `name`.scp and utt2spk from chunks of key, speaker and vector."""
+    speakers = {}
+
+    def entries() -> Iterable[tuple[str, Array]]:
+        for chunk in chunks:
+            for key, speaker, vector in chunk:
+                speakers[key] = speaker
+                yield key, vector
+
+    offsets = write_archive(step.output / f"{name}.ark", entries())
+    write_table(step.output / f"{name}.scp", {key: f"{step.final / name}.ark:{at}" for key, at in offsets.items()})
+    write_table(step.output / "utt2spk", speakers)
+
+
+def read_vectors(folder: Path, name: str) -> tuple[Array, Array]:
+    """The vectors and their speakers."""
+    locations, speakers = read_table(folder / f"{name}.scp"), read_table(folder / "utt2spk")
+    require(locations, f"{folder / name}.scp is empty")
+    require(locations.keys() <= speakers.keys(), f"{folder / 'utt2spk'} lacks some of {name}.scp's keys")
+    vectors = [read_entry(key, location, 1) for key, location in locations.items()]
+    require(len({len(vector) for vector in vectors}) == 1, f"the vectors in {folder} differ in length")
+    return np.stack(vectors), np.array([speakers[key] for key in locations])
+
+
+def _enroll(system: Path, bank: Bank, task: tuple[str, Path, Sequence[Utterance]]) -> list[str]:
+    name, path, utterances = task
+    problems: list[str] = []
+    recordings = [samples for _, samples in load_readable(utterances, problems)]
+    try:
+        np.savez(path, **load_system(system).enroll(recordings, bank))
+    except ArasidError as error:
+        raise ArasidError(" ".join([f"cannot enrol {name}: {error}.", *problems[:1]])) from None
+    return problems
+
+
+def enroll_people(step: Step, system: Path, bank: Bank, people: Mapping[str, Sequence[Utterance]]) -> list[Path]:
+    """Enrols in parallel, and returns the file that holds each person's voice."""
+    tasks = [(name, step.scratch / f"voice.{n}.npz", own) for n, (name, own) in enumerate(people.items())]
+    done = step.jobs.map("enroll", partial(_enroll, system.resolve(), bank), tasks)
+    report_skipped([problem for problems in done for problem in problems], sum(map(len, people.values())))
+    return [path for _, path, _ in tasks]
+
+
+def read_voices(paths: Sequence[Path]) -> list[Voice]:
+    return [dict(np.load(path)) for path in paths]

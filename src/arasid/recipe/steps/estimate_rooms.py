@@ -1,0 +1,62 @@
+"""Estimates each utterance's reverberation time and class, and scores that against `utt2rt60` if there is one."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from arasid.arrays import Array
+from arasid.recipe.datadir import Utterance, read_data_dir
+from arasid.recipe.jobs import Launcher, chunks
+from arasid.recipe.products import load_product
+from arasid.recipe.results import condition_groups, count_line, join, mean_groups, write_results
+from arasid.recipe.sources import load_readable
+from arasid.recipe.step import making, report_skipped
+from arasid.recipe.tables import read_table, write_table
+from arasid.rooms.blind import RoomEstimate, RoomEstimator, rt_class
+
+ESTIMATES = "utt2estimate"
+
+
+def read_estimates(folder: Path) -> dict[str, RoomEstimate]:
+    rows = ((name, *value.split()) for name, value in read_table(folder / ESTIMATES).items())
+    return {name: RoomEstimate(float(rt60), wet == "1", int(kind)) for name, rt60, wet, kind in rows}
+
+
+def estimate_chunk(
+    estimator: RoomEstimator, utterances: Sequence[Utterance]
+) -> tuple[dict[str, RoomEstimate], list[str]]:
+    problems: list[str] = []
+    return {u.id: estimator.estimate(samples) for u, samples in load_readable(utterances, problems)}, problems
+
+
+def result_lines(utterances: Sequence[Utterance], estimates: Sequence[RoomEstimate], keys: str) -> Iterator[str]:
+    truth, found = (np.array([item.rt60 for item in items]) for items in (utterances, estimates))
+    right = {
+        2: np.array([e.reverberant == (t > 0) for e, t in zip(estimates, truth, strict=True)]),
+        4: np.array([e.rt_class == rt_class(t) for e, t in zip(estimates, truth, strict=True)]),
+    }
+    groups: list[tuple[str, Array]] = condition_groups([utterance.condition for utterance in utterances])
+    for condition, rows in groups + [(name, np.concatenate(parts)) for name, parts in mean_groups(groups).items()]:
+        errors, varied = found[rows] - truth[rows], np.ptp(truth[rows]) > 0 and np.ptp(found[rows]) > 0
+        correlation = f"correlation={np.corrcoef(found[rows], truth[rows])[0, 1]:.3f}" if varied else ""
+        yield join(
+            f"%RT60-RMSE {np.sqrt(np.mean(errors**2)):.3f}", condition, keys, f"bias={errors.mean():.3f}", correlation
+        )
+        for classes, hits in right.items():
+            yield count_line("RT60-CLASS", hits[rows].sum(), len(rows), join(f"classes={classes}", condition, keys))
+
+
+def run(estimator: Path, data: Path, result: Path, *, launcher: Launcher, keys: str = "") -> None:
+    work, utterances = partial(estimate_chunk, load_product(estimator, RoomEstimator)), read_data_dir(data)
+    with making("estimate_rooms", result, [estimator, data], keys, launcher) as step:
+        done = list(step.jobs.map("estimate", work, chunks(utterances, 100)))
+        report_skipped([problem for _, problems in done for problem in problems], len(utterances))
+        found = {name: estimate for estimates, _ in done for name, estimate in estimates.items()}
+        write_table(
+            step.output / ESTIMATES, {n: f"{e.rt60:.6f} {e.reverberant:d} {e.rt_class}" for n, e in found.items()}
+        )
+        heard = [utterance for utterance in utterances if utterance.id in found]
+        known = (data / "utt2rt60").exists()
+        write_results(step.output, result_lines(heard, [found[u.id] for u in heard], keys) if known else [])

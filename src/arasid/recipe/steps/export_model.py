@@ -1,0 +1,85 @@
+"""Writes the model folder that `arasid enroll --model` takes, calibrated on held-out speakers if they are given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, get_args
+
+from arasid import storage
+from arasid.errors import require
+from arasid.frontend.overlap import OverlapDetector
+from arasid.recipe.conf import read_conf
+from arasid.recipe.household_trials import collect_trials, report_lines
+from arasid.recipe.jobs import Launcher
+from arasid.recipe.products import check_product, load_product, load_system
+from arasid.recipe.results import write_results
+from arasid.recipe.step import making
+from arasid.rooms.banks import NO_BANK, Bank
+from arasid.rooms.blind import RoomEstimator
+from arasid.scoring.decision import Thresholds
+from arasid.scoring.fusion import Fusion
+from arasid.systems.model import Model
+from arasid.systems.multicondition import MultiConditionSystem, Setup
+from arasid.training.calibration import calibrated
+
+
+@dataclass(frozen=True)
+class DecisionSettings:
+    fusion: Literal["top", "top-above", "vote", "calibration"] = "top"
+    top_n: int = 1
+    fusion_threshold: float = 0.0
+    min_score: float = 0.0
+    min_difference: float = 0.2
+    calibration_windows: int = 4000
+
+    def __post_init__(self) -> None:
+        require(self.min_difference >= 0, "min-difference cannot be negative")
+        require(self.calibration_windows >= 30, "calibration-windows must be 30 or more")
+
+
+def _one_setup(system: MultiConditionSystem, name: str) -> MultiConditionSystem:
+    kinds: Sequence[str] = list(system.conditions[0].systems)
+    choices = {f"{kind}-{setup}": (kind, setup) for kind in kinds for setup in get_args(Setup)}
+    choices |= {setup: (kinds[-1], setup) for setup in get_args(Setup)}
+    require(name in choices, f"cannot export {name!r}; choose from {', '.join(choices)}")
+    return system.only(*choices[name])
+
+
+def run(
+    system: Path,
+    model: Path,
+    *,
+    launcher: Launcher,
+    config: Path,
+    opts: str = "",
+    bank_config: Path | None = None,
+    setup: str = "",
+    overlap: Path | None = None,
+    rt_estimator: Path | None = None,
+    held_out: Path | None = None,
+    rooms: Path | None = None,
+    noise: Path | None = None,
+) -> None:
+    check_product(system)
+    settings, loaded = read_conf(config, DecisionSettings, opts), load_system(system.resolve())
+    require(held_out or settings.fusion != "calibration", "--fusion=calibration needs --held-out speakers")
+    bank = read_conf(bank_config, Bank) if bank_config else NO_BANK
+    exported = Model(
+        _one_setup(loaded, setup) if isinstance(loaded, MultiConditionSystem) else loaded,
+        bank,
+        None
+        if settings.fusion == "calibration"
+        else Fusion(settings.fusion, settings.top_n, settings.fusion_threshold),
+        Thresholds(settings.min_score, settings.min_difference),
+        overlap=load_product(overlap, OverlapDetector) if overlap else None,
+        room_estimator=load_product(rt_estimator, RoomEstimator) if rt_estimator else None,
+    )
+    inputs = [system, overlap, rt_estimator, held_out, rooms, noise, config, bank_config]
+    with making("export_model", model, inputs, [settings, bank, setup], launcher) as step:
+        if held_out:
+            # Scored as it will be stored, so that the calibration sees the rounded weights.
+            storage.save(step.scratch / "model", exported, compact=True)
+            trials = collect_trials(step, step.scratch / "model", held_out, settings.calibration_windows, rooms, noise)
+            exported = calibrated(exported, trials)
+            write_results(step.output, report_lines(trials, loaded.part_names if exported.fusion is None else ()))
+        storage.save(step.output, exported, compact=bool(held_out))

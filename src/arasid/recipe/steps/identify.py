@@ -1,0 +1,117 @@
+"""Enrols each person with a room bank, scores every test window, and gives closed-set accuracy."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
+from pathlib import Path
+
+import numpy as np
+
+from arasid.arrays import Array
+from arasid.errors import require
+from arasid.recipe.conf import read_conf
+from arasid.recipe.datadir import Utterance, by_speaker, read_data_dir
+from arasid.recipe.features import Stored, stored_features
+from arasid.recipe.jobs import Launcher, chunks
+from arasid.recipe.products import SYSTEM_NAMES, check_product, enroll_people, load_system, read_voices
+from arasid.recipe.results import condition_groups, count_line, join, mean_groups, parse_keys, write_results
+from arasid.recipe.sources import load_readable
+from arasid.recipe.stamps import FEATURES
+from arasid.recipe.step import making
+from arasid.rooms.banks import Bank
+from arasid.scoring.fusion import TABLE_4, Fusion
+from arasid.scoring.metrics import chance_right, margins, speaker_interval
+from arasid.systems.base import Scorer
+from arasid.systems.statistical import StatisticalSystem
+
+log = logging.getLogger(__name__)
+
+PEOPLE_AT_ONCE = 48  # bounds a job's memory, however many are enrolled
+MARGINS = "margins.npz"
+
+
+@lru_cache(maxsize=1)
+def _scorer(folder: Path, voices: tuple[Path, ...]) -> Scorer:
+    system = load_system(folder)
+    return (system.heard_scorer if isinstance(system, StatisticalSystem) else system.scorer)(read_voices(voices))
+
+
+def score_chunk(
+    folder: Path, fusions: Sequence[Fusion], task: tuple[tuple[Path, ...], Sequence[Stored | Utterance | None]]
+) -> Array:
+    """Shaped (1 + fusions, windows, people): first the unreverberated model alone. NaN where there was no speech."""
+    voices, windows = task
+    scores = np.full((1 + len(fusions), len(windows), len(voices)), np.nan, np.float32)
+    for row, window in enumerate(windows):
+        if isinstance(window, Stored):
+            inputs = [window.frames(load_system(folder).front_end)]
+        else:
+            inputs = [samples for _, samples in load_readable([window] if window else [], [])]
+        if inputs and (raw := _scorer(folder, voices)(inputs[0])) is not None:
+            scores[:, row] = [raw[:, 0], *(fusion(raw) for fusion in fusions)]
+    return scores
+
+
+def accuracy_lines(right: Array, windows: Sequence[Utterance], head: str, keys: str, intervals: bool) -> Iterator[str]:
+    speakers = np.array([window.speaker for window in windows])
+    groups = condition_groups([window.condition for window in windows])
+    for condition, rows in groups + [(name, np.concatenate(parts)) for name, parts in mean_groups(groups).items()]:
+        low, high = speaker_interval(100 * right[rows], speakers[rows])
+        interval = f"ci95={low:.1f}-{high:.1f}" if intervals else ""
+        yield count_line("ACC", right[rows].sum(), len(rows), join(head, condition, keys, interval))
+
+
+def run(
+    system: Path,
+    enroll: Path,
+    test: Path,
+    result: Path,
+    *,
+    launcher: Launcher,
+    bank_config: Path,
+    bank_opts: str = "",
+    group_size: int = 4,
+    all_fusions: bool = False,
+    intervals: bool = False,
+    keys: str = "",
+) -> None:
+    require(group_size >= 2, "--group-size must be 2 or more")
+    parse_keys(keys)
+    check_product(system)
+    bank, loaded = read_conf(bank_config, Bank, bank_opts), load_system(system.resolve())
+    people = by_speaker(read_data_dir(enroll))
+    windows = [window for window in read_data_dir(test) if window.speaker in people]
+    require(len(people) >= 2, f"identification needs two or more people, and {enroll} has one")
+    require(windows, f"nobody in {test} is enrolled in {enroll}")
+    inputs: list[Stored | Utterance | None] = list(windows)
+    from_features = isinstance(loaded, StatisticalSystem)
+    if from_features:
+        stored = {item.utterance.id: item for item in stored_features(test, loaded.front_end)}
+        inputs = [stored.get(window.id) for window in windows]
+    sources = [system, enroll, test, test / FEATURES if from_features else None, bank_config]
+    with making("identify", result, sources, [bank, group_size, all_fusions, intervals, keys], launcher) as step:
+        if len(people) < group_size:
+            log.warning("homes have %d people, not %d: no more are enrolled", len(people), group_size)
+        fusions = TABLE_4 if all_fusions else TABLE_4[:1]
+        blocks, parts = chunks(enroll_people(step, system, bank, people), PEOPLE_AT_ONCE), chunks(inputs, 100)
+        tasks = [(tuple(block), part) for block in blocks for part in parts]
+        done = step.jobs.map("score", partial(score_chunk, system.resolve(), fusions), tasks)
+        scores = np.concatenate([np.concatenate([next(done) for _ in parts], axis=1) for _ in blocks], axis=2)
+        if unscored := int(np.isnan(scores[0, :, 0]).sum()):
+            log.warning("%d of %d windows had no speech to score, and count as wrong", unscored, len(windows))
+
+        names = {name: column for column, name in enumerate(people)}
+        truth, head = np.array([names[window.speaker] for window in windows]), f"system={SYSTEM_NAMES[type(loaded)]}"
+        variants = [("none", "")] + [(bank.kind, f"fusion={f.name}" if n else "") for n, f in enumerate(fusions)]
+        lines: list[str] = []
+        for (kind, fusion), table in list(zip(variants, scores, strict=True))[: None if bank.size > 1 else 1]:
+            right = chance_right(table, truth, group_size)
+            lines += accuracy_lines(right, windows, f"{head} bank={kind}", join(fusion, keys), intervals)
+        write_results(step.output, lines)
+        with (step.output / "scores").open("w", encoding="utf-8") as file:
+            for window, row in zip(windows, scores[1], strict=True):
+                file.writelines(
+                    f"{name} {window.id} {row[n]:.6f}\n" for name, n in names.items() if np.isfinite(row[n])
+                )
+        gaps, won = margins(scores[1], truth, group_size)
+        np.savez(step.output / MARGINS, right=gaps[won], wrong=gaps[~won])

@@ -1,0 +1,44 @@
+"""Trains the blind RT60 regressor and the two- and four-class classifiers."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from arasid import storage
+from arasid.arrays import Array
+from arasid.audio.files import read_audio
+from arasid.recipe.conf import read_conf
+from arasid.recipe.jobs import Launcher
+from arasid.recipe.room_sets import StoredRoom, read_rooms
+from arasid.recipe.speakers import Cast, casts, total_seconds, training_utterances
+from arasid.recipe.step import making
+from arasid.rooms.blind import RoomEstimator
+from arasid.training.room_estimator import EstimatorSettings, examples
+
+LONGEST_RT60 = 2.5
+
+
+def make_examples(settings: EstimatorSettings, rooms: Sequence[StoredRoom], cast: Cast) -> tuple[Array, Array]:
+    given = [(room.nominal_rt60, read_audio(room.path)) for room in rooms if room.nominal_rt60 <= LONGEST_RT60]
+    return examples(*cast.assemble(max(10, cast.examples // 10)), cast.examples, settings, given)
+
+
+def run(
+    data: Path,
+    estimator: Path,
+    *,
+    launcher: Launcher,
+    config: Path,
+    opts: str = "",
+    rooms: Path | None = None,
+    noise: Path | None = None,
+    held_out: Path | None = None,
+) -> None:
+    settings, utterances = read_conf(config, EstimatorSettings, opts), training_utterances(data, held_out)
+    work = partial(make_examples, settings, read_rooms(rooms) if rooms else [])
+    with making("train_rt_estimator", estimator, [data, rooms, noise, held_out, config], settings, launcher) as step:
+        count = min(settings.num_examples, max(200, round(total_seconds(utterances) / 2)))
+        features, rt60s = zip(*step.jobs.map("examples", work, casts("rt", utterances, count, noise)), strict=True)
+        storage.save(step.output, RoomEstimator.fit(np.concatenate(features), np.concatenate(rt60s)))

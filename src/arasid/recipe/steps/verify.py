@@ -1,0 +1,155 @@
+"""Scores trials under every system and setup, choosing each test's models by its estimated room."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from arasid.arrays import Array
+from arasid.errors import require
+from arasid.recipe.datadir import Utterance, by_speaker, read_data_dir
+from arasid.recipe.features import Stored, stored_features
+from arasid.recipe.jobs import Launcher, chunks
+from arasid.recipe.products import check_product, enroll_people, load_system, read_voices
+from arasid.recipe.results import condition_groups, eer_line, join, mean_groups, parse_keys, write_results
+from arasid.recipe.sources import load
+from arasid.recipe.stamps import FEATURES
+from arasid.recipe.step import making
+from arasid.recipe.steps.estimate_rooms import read_estimates
+from arasid.recipe.trials import resolve_trials
+from arasid.rooms.banks import NO_BANK
+from arasid.rooms.blind import RoomEstimate
+from arasid.scoring.metrics import Verification, error_rates, verification_figures
+from arasid.systems.multicondition import SETUPS, MultiConditionSystem, Setup, select, true_room
+
+log = logging.getLogger(__name__)
+
+CURVES = "det.npz"
+NO_SPEECH_SCORE = -100.0
+
+
+@dataclass(frozen=True)
+class Variant:
+    kind: str
+    setup: Setup
+    oracle: bool
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind}.{self.setup}" + ".oracle" * self.oracle
+
+
+@dataclass(frozen=True)
+class Test:
+    utterance: Utterance
+    stored: Stored | None
+    room: RoomEstimate | None
+    voices: Sequence[Path]
+
+
+def score_chunk(folder: Path, variants: Sequence[Variant], tests: Sequence[Test]) -> Array:
+    """Shaped (variants, the chunk's trials)."""
+    system: MultiConditionSystem = load_system(folder)
+    columns = {path: column for column, path in enumerate(sorted({path for test in tests for path in test.voices}))}
+    scorers, scores = system.condition_scorers(read_voices(list(columns))), []
+    for test in tests:
+        table = np.full((len(variants), len(test.voices)), np.nan, np.float32)
+        if test.room and (test.stored or not system.front_end):
+            heard = (
+                test.stored.frames(system.front_end)
+                if test.stored and system.front_end
+                else system.hear(load(test.utterance))
+            )
+            rooms = {False: test.room, True: true_room(test.utterance.rt60)}
+            choices = [(select(v.setup, rooms[v.oracle], system.rt60s), v.kind) for v in variants]
+            scored = {choice: scorers(*choice)(heard) for choice in set(choices)}
+            for row, choice in enumerate(choices):
+                if (values := scored[choice]) is not None:
+                    table[row] = values[[columns[path] for path in test.voices], 0]
+        scores.append(table)
+    return np.hstack(scores)
+
+
+def result_lines(
+    scores: Array, targets: Array, groups: Sequence[tuple[str, Array]], head: str, keys: str
+) -> Iterator[str]:
+    figures = [(condition, (verification_figures(scores[rows], targets[rows]), rows)) for condition, rows in groups]
+    yield from (eer_line(own, join(head, condition, keys)) for condition, (own, _) in figures)
+    for condition, parts in mean_groups(figures).items():
+        table, rows = np.array([astuple(own) for own, _ in parts]), np.concatenate([rows for _, rows in parts])
+        yield eer_line(Verification(*table.mean(axis=0)), join(head, condition, keys))
+        yield eer_line(
+            verification_figures(scores[rows], targets[rows]), join(head, condition.replace("=mean", "=pooled"), keys)
+        )
+        rates = 100 * table[:, 0]
+        spread = f"min={rates.min():.2f} max={rates.max():.2f} variance={rates.var(ddof=1):.2f}"
+        yield join(f"%TABLE1 {rates.mean():.2f}", head, *condition.split()[1:], keys, spread)
+
+
+def run(
+    models: Path,
+    enroll: Path,
+    test: Path,
+    estimates: Path,
+    result: Path,
+    *,
+    launcher: Launcher,
+    trials: Path | None = None,
+    keys: str = "",
+) -> None:
+    parse_keys(keys)
+    check_product(models)
+    system = load_system(models.resolve())
+    require(isinstance(system, MultiConditionSystem), f"{models} was not made by steps/train_conditions.sh")
+    people, tested = by_speaker(read_data_dir(enroll)), {u.id: u for u in read_data_dir(test)}
+    if trials:
+        pairs = resolve_trials(trials, people, list(tested.values()))
+        people = {name: people.get(name) or [tested[name]] for name in sorted({name for name, _, _ in pairs})}
+    else:
+        pairs = [(name, u.id, name == u.speaker) for u in tested.values() for name in people]
+    stored = {s.utterance.id: s for s in stored_features(test, system.front_end)} if system.front_end else {}
+    inputs = [models, enroll, test, test / FEATURES if stored else None, estimates, trials]
+    with making("verify", result, inputs, keys, launcher) as step:
+        voices, rooms = (
+            dict(zip(people, enroll_people(step, models, NO_BANK, people), strict=True)),
+            read_estimates(estimates),
+        )
+        rows_of: dict[str, list[int]] = {}
+        for row, (_, name, _) in enumerate(pairs):
+            rows_of.setdefault(name, []).append(row)
+        tests = [
+            Test(tested[n], stored.get(n), rooms.get(n), [voices[pairs[r][0]] for r in rows])
+            for n, rows in sorted(rows_of.items())
+        ]
+        labelled = (test / "utt2rt60").exists()
+        variants = [
+            Variant(kind, setup, oracle)
+            for kind in system.conditions[0].systems
+            for setup in SETUPS
+            for oracle in (False, True)[: 1 + (labelled and setup != "baseline")]
+        ]
+        scores = np.empty((len(variants), len(pairs)), np.float32)
+        done = step.jobs.map("score", partial(score_chunk, models.resolve(), variants), chunks(tests, 200))
+        scores[:, [row for _, rows in sorted(rows_of.items()) for row in rows]] = np.hstack(list(done))
+        if unscored := int(np.isnan(scores[0]).sum()):
+            log.warning("%d of %d trials had no speech to score, and are rejected", unscored, len(pairs))
+        scores[np.isnan(scores)] = NO_SPEECH_SCORE
+
+        targets, ids = np.array([target for _, _, target in pairs]), [f"{left} {right}" for left, right, _ in pairs]
+        groups = condition_groups(["trials" if trials else tested[name].condition for _, name, _ in pairs])
+        labels = (f"{pair} {'target' if target else 'nontarget'}\n" for pair, target in zip(ids, targets, strict=True))
+        (step.output / "trials").write_text("".join(labels), encoding="utf-8")
+        lines, curves = list[str](), {}
+        for variant, values in zip(variants, scores, strict=True):
+            head = f"system={variant.kind} setup={variant.setup}"
+            lines += result_lines(values, targets, groups, head, join("select=oracle" * variant.oracle, keys))
+            if not variant.oracle:
+                text = "".join(f"{pair} {value:.5f}\n" for pair, value in zip(ids, values.tolist(), strict=True))
+                (step.output / f"scores.{variant.name}").write_text(text, encoding="utf-8")
+                curve = np.stack(error_rates(values, targets))
+                curves[variant.name] = curve[:, :: 1 + curve.shape[1] // 20_000]
+        write_results(step.output, lines)
+        np.savez(step.output / CURVES, **curves)

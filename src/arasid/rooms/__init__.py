@@ -1,0 +1,1 @@
+"""Artificial and measured reverberation, noise, and reverberation time."""

@@ -1,0 +1,67 @@
+"""Verification and identification figures from scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import comb
+
+from arasid.arrays import Array, seeded
+from arasid.errors import require
+
+
+def error_rates(scores: Array, targets: Array) -> tuple[Array, Array]:
+    """Miss and false-alarm rates at every distinct threshold, from accepting all to accepting none."""
+    require(len(scores), "there are no scores")
+    require(targets.any() and not targets.all(), "error rates need both target and non-target trials")
+    order = np.argsort(scores)
+    ranked = scores[order]
+    last_of_value = np.append(ranked[1:] != ranked[:-1], True)
+    missed = np.cumsum(targets[order])[last_of_value]
+    rejected = np.flatnonzero(last_of_value) + 1 - missed
+    return np.append(0, missed / missed[-1]), np.append(1, 1 - rejected / rejected[-1])
+
+
+@dataclass(frozen=True)
+class Verification:
+    eer: float
+    """A share, interpolated where the two rates cross."""
+    min_dcf: float
+    """Normalised, for unit costs and a target prior of 0.01."""
+    cllr: float
+
+
+def verification_figures(scores: Array, targets: Array, prior: float = 0.01) -> Verification:
+    miss, alarm = error_rates(scores, targets)
+    cost = (prior * miss + (1 - prior) * alarm).min() / min(prior, 1 - prior)
+    bits = np.logaddexp(0, -scores[targets]).mean() + np.logaddexp(0, scores[~targets]).mean()
+    return Verification(float(np.interp(0, miss - alarm, miss)), float(cost), float(bits / (2 * np.log(2))))
+
+
+def chance_right(scores: Array, truth: Array, group_size: int) -> Array:
+    """For each window, the share of all homes of `group_size` around its talker in which the talker scores highest.
+
+    `scores` is shaped (windows, people). A tie is wrong, and so is a window with no scores (NaN).
+    """
+    beaten = (scores < scores[np.arange(len(scores)), truth, None]).sum(axis=1)
+    others = min(group_size, scores.shape[1]) - 1
+    return comb(beaten, others) / comb(scores.shape[1] - 1, others)
+
+
+def speaker_interval(values: Array, speakers: Array) -> tuple[float, float]:
+    """A 95% interval for the mean. Speakers are resampled, since one person's windows are not independent."""
+    _, index = np.unique(speakers, return_inverse=True)
+    sums, counts = np.bincount(index, values), np.bincount(index)
+    draws = seeded("bootstrap").integers(len(counts), size=(2000, len(counts)))
+    low, high = np.quantile(sums[draws].sum(axis=1) / counts[draws].sum(axis=1), [0.025, 0.975])
+    return float(low), float(high)
+
+
+def margins(scores: Array, truth: Array, group_size: int, homes: int = 20) -> tuple[Array, Array]:
+    """In random homes around each window's talker: best score less second best, and whether the best was right."""
+    heard = np.isfinite(scores).all(axis=1)
+    scores, truth = np.repeat(scores[heard], homes, axis=0), np.repeat(truth[heard], homes)
+    order = seeded("homes").random(scores.shape)
+    order[np.arange(len(order)), truth] = -1
+    home = np.take_along_axis(scores, np.argsort(order, axis=1)[:, :group_size], axis=1)
+    ranked = np.sort(home, axis=1)
+    return ranked[:, -1] - ranked[:, -2], home[:, 0] > home[:, 1:].max(axis=1)

@@ -1,0 +1,5 @@
+from arasid.systems.base import System
+
+
+class BuiltinSystem(System, frozen=True):
+    pass

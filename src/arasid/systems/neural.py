@@ -1,0 +1,5 @@
+from arasid.systems.base import TwoStepSystem
+
+
+class NeuralSystem(TwoStepSystem, frozen=True):
+    pass

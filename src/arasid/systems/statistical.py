@@ -1,0 +1,84 @@
+"""The papers' two systems. Both start from a UBM's statistics of the same frames."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from arasid.arrays import Array
+from arasid.errors import require
+from arasid.frontend.pipeline import extract, model_frames
+from arasid.frontend.settings import FrontEnd
+from arasid.models.gmm import AdaptedModels, Gmm, map_offsets
+from arasid.models.ivector import Extractor
+from arasid.models.plda import Backend
+from arasid.rooms.banks import Bank, bank_frames
+from arasid.systems.base import Scorer, TwoStepSystem, Voice, enrolment_pieces
+
+
+def baum_welch(ubm: Gmm, frames: Array) -> tuple[Array, Array]:
+    """Counts, and centred and whitened first-order sums."""
+    statistics = ubm.statistics(frames)
+    return statistics.counts.astype(np.float32), ubm.centred(statistics)
+
+
+def stacked_statistics(ubm: Gmm, parts: Sequence[Array]) -> tuple[Array, Array]:
+    counts, centred = zip(*(baum_welch(ubm, frames) for frames in parts), strict=True)
+    return np.stack(counts), np.stack(centred)
+
+
+class StatisticalSystem(TwoStepSystem, frozen=True):
+    front_end: FrontEnd
+    ubm: Gmm
+
+    def voice(self, counts: Array, centred: Array) -> Voice:
+        """A person's models from the statistics of each copy."""
+        raise NotImplementedError
+
+    def hear(self, samples: Array) -> Array:
+        return model_frames(extract(samples, self.front_end), self.front_end)
+
+    def pooled_voice(self, copies: Sequence[Array]) -> Voice:
+        counts, centred = stacked_statistics(self.ubm, copies)
+        return self.voice(counts.mean(axis=0, keepdims=True), centred.mean(axis=0, keepdims=True))
+
+    def enroll(self, recordings: Sequence[Array], bank: Bank) -> Voice:
+        counts = np.zeros((bank.size, len(self.ubm.means)), np.float32)
+        centred = np.zeros((bank.size, *self.ubm.means.shape), np.float32)
+        for piece in enrolment_pieces(recordings):
+            for copy, frames in enumerate(bank_frames(piece, self.front_end, bank)):
+                more_counts, more_centred = baum_welch(self.ubm, frames)
+                counts[copy] += more_counts
+                centred[copy] += more_centred
+        require(counts.any(), "there is no speech to enrol from")
+        return self.voice(counts, centred)
+
+
+class GmmSystem(StatisticalSystem, frozen=True):
+    relevance: float = 10.0
+
+    def voice(self, counts: Array, centred: Array) -> Voice:
+        return {"offsets": map_offsets(counts, centred, self.relevance)}
+
+    def heard_scorer(self, voices: Sequence[Voice]) -> Scorer:
+        models = AdaptedModels(np.concatenate([voice["offsets"] for voice in voices]))
+        return lambda frames: models.score(self.ubm, frames).reshape(len(voices), -1) if len(frames) else None
+
+
+class IvectorSystem(StatisticalSystem, frozen=True):
+    extractor: Extractor
+    backend: Backend
+
+    def voice(self, counts: Array, centred: Array) -> Voice:
+        return {"vectors": self.backend.project(self.extractor.extract(counts, centred))}
+
+    def heard_scorer(self, voices: Sequence[Voice]) -> Scorer:
+        enrolled = np.concatenate([voice["vectors"] for voice in voices])
+
+        def score(frames: Array) -> Array | None:
+            if len(frames) == 0:
+                return None
+            counts, centred = baum_welch(self.ubm, frames)
+            test = self.voice(counts[None], centred[None])["vectors"]
+            return self.backend.plda.score(enrolled, test).reshape(len(voices), -1)
+
+        return score

@@ -1,0 +1,100 @@
+"""Household-like trials from held-out speakers, and the calibration and guest margin that they give."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from arasid.arrays import RATE, Array
+from arasid.audio.files import resample
+from arasid.frontend.quality import measure_quality
+from arasid.rooms.noise import add_noise, excerpt
+from arasid.rooms.response import reverberate
+from arasid.rooms.scenes import Scenes
+from arasid.scoring.calibration import Calibration
+from arasid.scoring.decision import guest_bound
+from arasid.systems.model import Judge, Model
+
+PLACES = ("close", "far", "noisy")
+WINDOW_SECONDS = (1.5, 2, 3, 5, 5, 5, 5, 8, 20)
+NARROW_BAND_SHARE = 0.08
+CHECKED_RATE = 0.01  # low enough to matter, and high enough for a few dozen speakers to measure
+
+
+@dataclass(frozen=True)
+class Trials:
+    """A row for each pair of a window and a voice."""
+
+    parts: Array
+    qualities: Array
+    talker: Array
+    enrolled: Array
+    voice: Array
+    window: Array
+    place: Array
+    seconds: Array
+
+    @property
+    def targets(self) -> Array:
+        return self.talker == self.enrolled
+
+    @staticmethod
+    def joined(groups: Sequence["Trials"]) -> "Trials":
+        return Trials(*(np.concatenate([getattr(group, field.name) for group in groups]) for field in fields(Trials)))
+
+    def rows(self, chosen: Array) -> "Trials":
+        return Trials(*(getattr(self, field.name)[chosen] for field in fields(Trials)))
+
+
+def enrolments(recording: Array, scenes: Scenes, rng: np.random.Generator) -> Iterator[Array]:
+    """The recording as it is and, if it is long, a short part of it through another microphone."""
+    yield recording[: 60 * RATE]
+    if len(recording) > 30 * RATE:
+        yield scenes.through(excerpt(recording, rng, round(rng.uniform(6, 30) * RATE)), rng, far=False)
+
+
+def _window(recording: Array, place: str, scenes: Scenes, rooms: Sequence[Array], rng: np.random.Generator) -> Array:
+    samples = excerpt(recording, rng, min(len(recording), round(rng.choice(WINDOW_SECONDS) * RATE)))
+    if place != "close":
+        measured = rooms and rng.random() < 0.7
+        samples = (
+            reverberate(samples, rooms[rng.integers(len(rooms))])
+            if measured
+            else scenes.through(samples, rng, far=True)
+        )
+        snr_db = rng.uniform(18, 35) if place == "far" else rng.uniform(4, 16)
+        samples = add_noise(samples, scenes.noise(rng, len(samples)), snr_db)
+    if rng.random() < NARROW_BAND_SHARE:
+        samples = resample(resample(samples, RATE, 8000), 8000, RATE)
+    return samples
+
+
+def trials_of(
+    judge: Judge,
+    enrolled: Array,
+    talker: str,
+    recording: Array,
+    count: int,
+    scenes: Scenes,
+    rooms: Sequence[Array],
+    rng: np.random.Generator,
+) -> Iterator[Trials]:
+    """`count` windows of one talker against every voice; `enrolled` names the voices' owners."""
+    for number in range(count):
+        place = PLACES[number % len(PLACES)]
+        samples = _window(recording, place, scenes, rooms, rng)
+        if evidence := judge.evidence(samples, measure_quality(samples)):
+            same = (np.full(len(enrolled), value) for value in (f"{talker} {number}", place, len(samples) / RATE))
+            owners = np.full(len(enrolled), talker), enrolled, np.arange(len(enrolled))
+            yield Trials(evidence.parts, evidence.qualities, *owners, *same)
+
+
+def calibrated(model: Model, trials: Trials) -> Model:
+    calibration = Calibration.fit(trials.parts, trials.qualities, trials.targets)
+    ratios = calibration(trials.parts, trials.qualities)
+    tails = [
+        np.quantile(ratios[~trials.targets & (trials.place == place)], 1 - CHECKED_RATE) for place in set(trials.place)
+    ]
+    return replace(
+        model, calibration=calibration, guest_margin=max(0.0, float(max(tails)) - guest_bound(CHECKED_RATE, 1))
+    )

@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Scores trials under each system and setup, and writes trials, scores and %EER lines.
+# Usage: steps/verify.sh [options] <models-dir> <enroll-dir> <test-dir> <estimates-dir> <result-dir>
+# shellcheck disable=SC2034
+set -euo pipefail
+
+nj=1       # parallel jobs
+cmd=run.py # job runner
+trials=""  # a Kaldi or VoxCeleb list; without it, everyone against every test
+keys=""    # key=value pairs to add to each result line
+
+# shellcheck source=utils/step.sh
+. "$(dirname "$0")/../utils/step.sh"
+launch 5 "$@"

@@ -1,0 +1,85 @@
+# shellcheck shell=bash disable=SC2154
+# What run.sh and the recipes in egs/ share. Source it after the defaults, which must include
+# stage, stop_stage, work, conf, nj and cmd. It leaves the shell at the repository's root.
+
+_utils=$(dirname "${BASH_SOURCE[0]}")
+# shellcheck source=path.sh
+. "$_utils/../path.sh"
+# shellcheck source=cmd.sh
+. "$_utils/../cmd.sh"
+_recipe=$(cd "$(dirname "$0")" && pwd -P)
+_given=("$@")
+# shellcheck source=utils/parse_options.sh
+. "$_utils/parse_options.sh"
+[ $# -eq 0 ] || die "unexpected argument '$1'; see --help"
+for _name in stage stop_stage; do
+  case ${!_name} in "" | *[!0-9]*) die "--${_name//_/-} takes a number, not '${!_name}'" ;; esac
+done
+
+# Paths are taken from where the user stands.
+for _name in corpus work conf background rooms noise trials top shared; do
+  case ${!_name:-} in "" | /*) ;; *) printf -v "$_name" %s "$PWD/${!_name}" ;; esac
+done
+[ ! -e "${embedding:-}" ] || embedding=$(cd "$(dirname "$embedding")" && pwd -P)/$(basename "$embedding")
+cd "$ARASID_ROOT" || exit
+utils/setup_env.sh
+
+mkdir -p "${work:=$_recipe}"
+work=$(cd "$work" && pwd -P)
+[ -d "${conf:=$ARASID_ROOT/conf}" ] || die "--conf $conf is not a folder"
+conf=$(cd "$conf" && pwd -P)
+export ARASID_CONF=$conf
+export data=$work/data exp=$work/exp
+# shellcheck disable=SC2034
+jobs=(--nj "${nj:-$(getconf _NPROCESSORS_ONLN)}" --cmd "${cmd:-$train_cmd}")
+
+# stage N TITLE: true if stage N is to run.
+stage() {
+  [ "$stage" -le "$1" ] && [ "$1" -le "$stop_stage" ] || return 1
+  export ARASID_STAGE=$1
+  echo "== Stage $1: $2 ($SECONDS s in)" >&2
+}
+
+# prepare DATASET ARGUMENT...: runs local/prepare_DATASET.*
+prepare() {
+  local script
+  for script in local/prepare_"$1".*; do
+    case $script in *~ | *.bak | *.orig) continue ;; esac
+    [ -f "$script" ] || die "there is no local/prepare_$1.*"
+    shift
+    case $script in
+      *.py) python "$script" "$@" ;;
+      *.sh) bash "$script" "$@" ;;
+      *) "$script" "$@" ;;
+    esac
+    return
+  done
+}
+
+# prepare_background DIR: data/background from a LibriSpeech or a data directory.
+prepare_background() {
+  if [ -f "$1/utt2spk" ]; then
+    utils/subset_data_dir.sh "$1" "$data/background"
+  else
+    prepare librispeech --part background "$1" "$data"
+  fi
+}
+
+# The command, for the head of RESULTS: with names for the user's paths, and without what cannot change a figure.
+recorded_command() {
+  local line=".${_recipe#"$ARASID_ROOT"}/run.sh" word name=""
+  for word in ${_given[@]+"${_given[@]}"}; do
+    if [ -z "$name" ]; then
+      name=${word%%=*}
+      [ "$name" != "$word" ] || continue
+      word=${word#*=}
+    fi
+    case $name in
+      --stage | --stop[-_]stage | --nj | --cmd | --work | --top) ;;
+      --corpus | --background | --rooms | --noise | --shared) line="$line $name \$$(echo "${name#--}" | tr '[:lower:]' '[:upper:]')" ;;
+      *) line="$line $name $word" ;;
+    esac
+    name=""
+  done
+  echo "$line"
+}

@@ -1,0 +1,8 @@
+#!/usr/bin/env python3
+"""Runs jobs on this machine: run.py [--max-jobs-run N] [JOB=1:N] <log> <command ...>"""
+
+import sys
+
+from arasid.recipe.runner import main
+
+sys.exit(main())

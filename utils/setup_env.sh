@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Makes .venv and installs arasid into it, unless that is done. With ARASID_ENV set, only checks that environment.
+# Usage: utils/setup_env.sh [extra ...]    for example: utils/setup_env.sh test onnx
+set -euo pipefail
+# shellcheck source=path.sh
+. "$(dirname "$0")/../path.sh"
+
+if [ "$ARASID_ENV" != "$ARASID_ROOT/.venv" ]; then
+  [ -x "$ARASID_ENV/bin/arasid-recipe" ] && exit 0
+  echo "$0: arasid is not installed in ARASID_ENV=$ARASID_ENV; run '$ARASID_ENV/bin/pip install -e .'" >&2
+  exit 1
+fi
+
+# The mark is written last, so an interrupted installation is simply done again.
+extras=$(IFS=, && echo "$*")
+mark="$ARASID_ENV/.installed-$extras"
+state="$ARASID_ROOT $(cksum <"$ARASID_ROOT/pyproject.toml")"
+[ -f "$mark" ] && [ "$(cat "$mark")" = "$state" ] && exit 0
+
+python=${PYTHON:-python3}
+"$python" -c 'import sys; sys.exit(sys.version_info < (3, 11) and "arasid needs Python 3.11 or later; set PYTHON")'
+echo "Installing arasid and its libraries into $ARASID_ENV" >&2
+"$ARASID_ENV/bin/python" -m pip --version >/dev/null 2>&1 || "$python" -m venv --clear "$ARASID_ENV"
+"$ARASID_ENV/bin/python" -m pip install --quiet --editable "$ARASID_ROOT${extras:+[$extras]}"
+echo "$state" >"$mark"
