@@ -30,6 +30,9 @@ esac
 measured=${rooms:+measured_$(basename "$rooms" | tr -c 'A-Za-z0-9\n' _)}
 distant_tests=(distant ${measured:+"$measured"})
 rt_tests=(rt ${measured:+"rt_$measured"} ${trials:+trials})
+embeddings=("$exp/neural/cosine" "$data/background_rt" "$exp/neural/embeddings" "$data/held_out")
+backends=${embedding:+cosine plda}
+backend_key() { [ "$1" = cosine ] || echo "backend=$1"; }
 
 if stage 0 "prepare the data"; then
   if $download; then
@@ -91,6 +94,11 @@ if stage 5 "LDA and PLDA"; then
   steps/extract_ivectors.sh "${jobs[@]}" --cut true "$exp/ubm" "$exp/extractor" "$data/background" "$exp/ivectors"
   steps/train_plda.sh --config "$conf/plda.conf" --held-out "$data/held_out" \
     "$exp/ubm" "$exp/extractor" "$exp/ivectors" "$exp/plda"
+  if [ -n "$embedding" ]; then
+    steps/import_network.sh "$embedding" "$exp/neural/cosine"
+    steps/extract_embeddings.sh "${jobs[@]}" "$exp/neural/cosine" "$data/background_rt" "$exp/neural/embeddings"
+    steps/train_neural.sh --config "$conf/plda.conf" --plda true "${embeddings[@]}" "$exp/neural/plda"
+  fi
 fi
 
 if stage 6 "enrol with the room bank, identify"; then
@@ -100,6 +108,12 @@ if stage 6 "enrol with the room bank, identify"; then
     for set in "${distant_tests[@]}"; do
       steps/identify.sh "${jobs[@]}" --bank-config "$conf/bank.conf" \
         "$exp/$system" "$data/enroll" "$data/test_$set" "$exp/identify/${system}_$set"
+    done
+  done
+  for backend in $backends; do
+    for set in "${distant_tests[@]}"; do
+      steps/identify.sh "${jobs[@]}" --bank-config "$conf/bank.conf" --keys "$(backend_key "$backend")" \
+        "$exp/neural/$backend" "$data/enroll" "$data/test_$set" "$exp/identify/neural_${backend}_$set"
     done
   done
 fi
@@ -113,12 +127,20 @@ if stage 7 "RT estimator, multi-condition models, verify"; then
     --held-out "$data/held_out" "$data/background" "$exp/rt_estimator"
   steps/train_conditions.sh "${jobs[@]}" --config "$conf/conditions.conf" --frontend-config "$conf/frontend_avila.conf" \
     --held-out "$data/held_out" "$data/background_rt" "$exp/rooms/rt_train" "$exp/rt_estimator" "$exp/conditions"
+  for backend in $backends; do
+    steps/train_neural.sh --config "$conf/plda.conf" --plda "$([ "$backend" = plda ] && echo true || echo false)" \
+      --rooms "$exp/rooms/rt_train" --rt-estimator "$exp/rt_estimator" "${embeddings[@]}" "$exp/neural/conditions_$backend"
+  done
   for set in "${rt_tests[@]}"; do
     list=""
     [ "$set" != trials ] || list=$trials
     steps/estimate_rooms.sh "${jobs[@]}" "$exp/rt_estimator" "$data/test_$set" "$exp/estimates/$set"
-    steps/verify.sh "${jobs[@]}" --trials "$list" \
-      "$exp/conditions" "$data/enroll" "$data/test_$set" "$exp/estimates/$set" "$exp/verify/$set"
+    tested=("$data/enroll" "$data/test_$set" "$exp/estimates/$set")
+    steps/verify.sh "${jobs[@]}" --trials "$list" "$exp/conditions" "${tested[@]}" "$exp/verify/$set"
+    for backend in $backends; do
+      steps/verify.sh "${jobs[@]}" --trials "$list" --keys "$(backend_key "$backend")" \
+        "$exp/neural/conditions_$backend" "${tested[@]}" "$exp/verify/neural_${backend}_$set"
+    done
   done
 fi
 
@@ -128,6 +150,7 @@ if stage 8 "report and export"; then
   case $export in
     gmm) model+=(--bank-config "$conf/bank.conf" "$exp/ubm") ;;
     ivector) model+=(--held-out "$data/held_out" --bank-config "$conf/bank.conf" "$exp/plda") ;;
+    neural) model+=(--held-out "$data/held_out" --opts --fusion=calibration "$exp/neural/cosine") ;;
     *) model+=(--held-out "$data/held_out" --setup "$export" "$exp/conditions") ;;
   esac
   steps/export_model.sh "${model[@]}" "$exp/model"
@@ -135,6 +158,10 @@ if stage 8 "report and export"; then
   results=()
   for set in "${distant_tests[@]}"; do results+=("$exp"/identify/{ubm,plda}_"$set"); done
   for set in "${rt_tests[@]}"; do results+=("$exp"/{verify,estimates}/"$set"); done
-  steps/report.sh --about "$data/about.txt" --command "$(recorded_command)" --margins identify/ubm_distant \
-    --note "Rooms are simulated, except where a line says rooms=measured." "$exp" "${results[@]}"
+  for backend in $backends; do
+    for set in "${distant_tests[@]}"; do results+=("$exp/identify/neural_${backend}_$set"); done
+    for set in "${rt_tests[@]}"; do results+=("$exp/verify/neural_${backend}_$set"); done
+  done
+  report --margins identify/ubm_distant --note "Rooms are simulated, except where a line says rooms=measured." \
+    "${results[@]}"
 fi

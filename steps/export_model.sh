@@ -12,6 +12,7 @@ bank_config=""            # the room bank
 setup=""                  # of multi-condition models: [gmm-|ivector-]<setup>
 overlap=""                # an overlap detector
 rt_estimator=""           # an RT60 estimator
+for_shipping=false        # round big arrays to 8 or 16 bits, and leave out a pretrained network's weights
 held_out=""               # speakers to calibrate on, in place of fixed thresholds
 rooms=""                  # measured responses to calibrate in
 noise=""                  # a folder of noise recordings, besides the synthetic ones

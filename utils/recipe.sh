@@ -17,18 +17,21 @@ for _name in stage stop_stage; do
 done
 
 # Paths are taken from where the user stands.
-for _name in corpus work conf background rooms noise trials top shared; do
+for _name in corpus work conf own_conf background rooms noise trials top meeting; do
   case ${!_name:-} in "" | /*) ;; *) printf -v "$_name" %s "$PWD/${!_name}" ;; esac
 done
 [ ! -e "${embedding:-}" ] || embedding=$(cd "$(dirname "$embedding")" && pwd -P)/$(basename "$embedding")
 cd "$ARASID_ROOT" || exit
-utils/setup_env.sh
+utils/setup_env.sh ${embedding:+onnx}
 
 mkdir -p "${work:=$_recipe}"
 work=$(cd "$work" && pwd -P)
 [ -d "${conf:=$ARASID_ROOT/conf}" ] || die "--conf $conf is not a folder"
 conf=$(cd "$conf" && pwd -P)
 export ARASID_CONF=$conf
+# A recipe in egs/ may borrow from the top-level run, from the other recipes, and from whatever is already listed.
+[ -z "${top+set}" ] || ARASID_REUSE=$(printf '%s\n' "${top:-$ARASID_ROOT}" "$ARASID_ROOT"/egs/*/ "${ARASID_REUSE:-}")
+export ARASID_REUSE
 export data=$work/data exp=$work/exp
 # shellcheck disable=SC2034
 jobs=(--nj "${nj:-$(getconf _NPROCESSORS_ONLN)}" --cmd "${cmd:-$train_cmd}")
@@ -75,11 +78,22 @@ recorded_command() {
       word=${word#*=}
     fi
     case $name in
-      --stage | --stop[-_]stage | --nj | --cmd | --work | --top) ;;
-      --corpus | --background | --rooms | --noise | --shared) line="$line $name \$$(echo "${name#--}" | tr '[:lower:]' '[:upper:]')" ;;
+      --stage | --stop[-_]stage | --nj | --cmd | --work | --top | --install) ;;
+      --corpus | --background | --rooms | --noise | --meeting | --trials | --embedding) line="$line $name \$$(echo "${name#--}" | tr '[:lower:]' '[:upper:]')" ;;
       *) line="$line $name $word" ;;
     esac
     name=""
   done
   echo "$line"
+}
+
+# report [--option value ...] RESULT_DIR...: writes exp/RESULTS. A recipe in egs/ keeps a copy in its work folder.
+report() {
+  local options=(--about "$data/about.txt" --command "$(recorded_command)")
+  while [ "${1#--}" != "$1" ]; do
+    options+=("$1" "$2")
+    shift 2
+  done
+  steps/report.sh "${options[@]}" "$exp" "$@"
+  [ "$_recipe" = "$ARASID_ROOT" ] || cp "$exp/RESULTS" "$work/RESULTS"
 }

@@ -74,7 +74,9 @@ def ltsd(magnitudes: Array, noise: Array | None = None) -> Array:
     return speech | (np.convolve(faint, np.ones(HANGOVER + 1))[: len(speech)] > 0)
 
 
-def voiced_frames(samples: Array, settings: FrontEnd, magnitudes: Array | None = None) -> Array:
+def voiced_frames(
+    samples: Array, settings: FrontEnd, magnitudes: Array | None = None, noise: Array | None = None
+) -> Array:
     """`magnitudes` saves work where the caller already has `band_magnitudes`."""
     level = decibels(frame_power(samples, settings, centred=not settings.band_pass))
     voiced = level > SILENCE_DBFS
@@ -83,5 +85,5 @@ def voiced_frames(samples: Array, settings: FrontEnd, magnitudes: Array | None =
     if settings.energy_gate:
         voiced &= level > np.quantile(level[voiced], 0.95) - settings.energy_gate_db
     if settings.ltsd:
-        voiced &= ltsd(band_magnitudes(samples, settings) if magnitudes is None else magnitudes)
+        voiced &= ltsd(band_magnitudes(samples, settings) if magnitudes is None else magnitudes, noise)
     return voiced

@@ -50,6 +50,13 @@ class Gmm:
         """log p(frame, Gaussian), shaped (frames, Gaussians)."""
         return _expand(frames) @ self._projection
 
+    def posteriors(self, frames: Array) -> Array:
+        joint = self.joint_log_likelihoods(frames)
+        joint -= joint.max(axis=1, keepdims=True)
+        np.exp(np.maximum(joint, -30, out=joint), out=joint)  # denormal numbers would be slow
+        joint /= joint.sum(axis=1, keepdims=True)
+        return joint
+
     def statistics(self, frames: Array, *, second_order: bool = False) -> Statistics:
         from arasid.models.gmm_kernel import accumulate
 
@@ -120,20 +127,22 @@ class AdaptedModels:
     FRAMES_AT_ONCE = 1000
 
     def __init__(self, offsets: Array) -> None:
-        self._offsets = np.ascontiguousarray(offsets.transpose(1, 2, 0), np.float32)
-        self._penalties = 0.5 * np.einsum("cdm,cdm->cm", self._offsets, self._offsets)
+        # With a row of penalties and a row of ones, one product gives each Gaussian's whole log-ratio.
+        models, gaussians, dimension = offsets.shape
+        self._weights = np.ones((gaussians, dimension + 2, models), np.float32)
+        self._weights[:, :dimension] = offsets.transpose(1, 2, 0)
+        self._weights[:, dimension] = -0.5 * np.einsum("mcd,mcd->cm", offsets, offsets)
 
     def frame_ratios(self, alignment: Alignment) -> Array:
         """Each frame's log-likelihood ratio against the UBM, shaped (frames, models)."""
         order, used, starts = alignment.groups()
-        residuals = alignment.residuals.reshape(len(order), -1)[order]
-        terms = np.empty((len(order), self._offsets.shape[2]), np.float32)
+        columns = [alignment.residuals.reshape(len(order), -1), np.ones(len(order)), alignment.log_posteriors.ravel()]
+        inputs, frames = np.column_stack(columns).astype(np.float32)[order], order // alignment.chosen.shape[1]
+        ratios = np.full((len(alignment.chosen), self._weights.shape[2]), 1e-37, np.float32)
         for gaussian, start, end in zip(used, starts, [*starts[1:], len(order)], strict=True):
-            terms[order[start:end]] = residuals[start:end] @ self._offsets[gaussian] - self._penalties[gaussian]
-        terms = terms.reshape(*alignment.chosen.shape, -1)
-        terms += alignment.log_posteriors[:, :, None]
-        np.exp(np.clip(terms, -80, 80, out=terms), out=terms)
-        return np.log(terms.sum(axis=1))
+            terms = inputs[start:end] @ self._weights[gaussian]
+            ratios[frames[start:end]] += np.exp(terms.clip(-80, 80, out=terms), out=terms)
+        return np.log(ratios, out=ratios)
 
     def score(self, ubm: Gmm, frames: Array) -> Array:
         """ARASID's equation 5 for each model, per frame."""

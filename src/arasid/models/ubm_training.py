@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from arasid.arrays import Array, seeded
 from arasid.errors import require
 from arasid.models.gmm import Gmm, Statistics
 
@@ -66,3 +67,13 @@ def train_ubm(accumulate: Callable[[Gmm, int], Statistics], frames: int, dimensi
         log.info("%d Gaussians: log-likelihood %.4f a frame", size, statistics.log_likelihood / statistics.counts.sum())
         gmm = gmm if final else split(gmm)
     return gmm
+
+
+def train_ubm_on(frames: Array, settings: UbmSettings) -> Gmm:
+    """For frames that fit in memory."""
+    shuffled = frames[seeded("ubm").permutation(len(frames))[: settings.max_frames]]
+
+    def accumulate(gmm: Gmm, stride: int) -> Statistics:
+        return gmm.statistics(shuffled[: len(shuffled) // stride], second_order=True)
+
+    return train_ubm(accumulate, len(shuffled), shuffled.shape[1], settings)

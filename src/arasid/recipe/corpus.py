@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 Role = Literal["any", "background", "evaluation", "enroll", "test"]
 ABOUT = "about.txt"
+SESSION_SETS = ("test_same_session", "test_other_session")
 FEWEST_FOR_OWN_BACKGROUND = 12
 
 
@@ -91,12 +92,13 @@ def write_corpus(
     require(not small, "the corpus has too few speakers for a background of its own; name one with --background DIR")
     for number, own in enumerate(undecided):
         sets[part if part != "all" else "evaluation" if number % 3 == 0 else "background"] += own
-    sets["test_same_session"] = []
+    sets |= {name: [] for name in SESSION_SETS}
     for own in by_speaker(sets.pop("evaluation")).values():
         enroll, same_session, other_sessions = split_speaker(own, enroll_seconds)
         sets["enroll"] += enroll
         sets["test"] += other_sessions or same_session
         sets["test_same_session"] += same_session
+        sets["test_other_session"] += other_sessions
 
     if part == "evaluation" and (data / "background").exists():
         sets["background"] = read_data_dir(data / "background")
@@ -113,7 +115,7 @@ def write_corpus(
     ]
     for name in needed:
         require(sets[name], f"the corpus has nothing for {data / name}")
-    for name in needed + ["test_same_session"] * bool(sets["test_same_session"]):
+    for name in needed + [name for name in SESSION_SETS if sets[name]]:
         write_tables(data / name, data_tables(sets[name]))
         counts = len(by_speaker(sets[name])), len(sets[name]), total_seconds(sets[name]) / 60
         log.info("%s: %d speakers, %d utterances, %.0f minutes", data / name, *counts)

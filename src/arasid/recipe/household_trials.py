@@ -37,7 +37,7 @@ class Person:
     """False where the tests share the enrolment's session, and so say nothing about another day."""
 
 
-def _people(data: Path) -> list[Person]:
+def held_out_people(data: Path) -> list[Person]:
     sessions = {name: sessions_of(own) for name, own in by_speaker(read_data_dir(data)).items()}
     enough = sum(len(own) > 1 for own in sessions.values()) >= FEWEST_WITH_SESSIONS
     people = []
@@ -87,7 +87,7 @@ def _score(
 
 
 def collect_trials(step: Step, model: Path, data: Path, windows: int, rooms: Path | None, noise: Path | None) -> Trials:
-    people = _people(data)
+    people = held_out_people(data)
     groups = chunks([people[index] for index in seeded("people").permutation(len(people))], 14)
     voices = [voice for done in step.jobs.map("enroll", partial(_enroll, model), groups) for voice in done]
     seconds = {person.name: min(120, total_seconds(person.tests)) for person in people}
@@ -96,7 +96,7 @@ def collect_trials(step: Step, model: Path, data: Path, windows: int, rooms: Pat
     return Trials.joined(list(step.jobs.map("trials", partial(_score, model, voices, rooms, noise), tasks)))
 
 
-def _cross_validated(trials: Trials, columns: Sequence[int]) -> Array:
+def cross_validated(trials: Trials, columns: Sequence[int]) -> Array:
     """Each talker's ratios come from a calibration that never heard that talker, as a guest or as a member."""
     talkers, ratios, parts = (
         np.unique(trials.talker[trials.targets]),
@@ -113,7 +113,7 @@ def _cross_validated(trials: Trials, columns: Sequence[int]) -> Array:
     return ratios
 
 
-def _accuracy(trials: Trials, ratios: Array) -> Array:
+def home_accuracy(trials: Trials, ratios: Array) -> Array:
     """In homes of four, each person enrolled once and in full, for windows whose talker is a member."""
     _, first_rows = np.unique(trials.enrolled, return_index=True)
     full = np.isin(trials.voice, trials.voice[first_rows]) & np.isin(trials.window, trials.window[trials.targets])
@@ -133,9 +133,9 @@ def report_lines(trials: Trials, part_names: Sequence[str]) -> Iterator[str]:
         if own != everything:
             variants |= {f"only-{word}": own, f"without-{word}": [n for n in everything if n not in own]}
     for name, columns in variants.items():
-        ratios = _cross_validated(trials, columns)
+        ratios = cross_validated(trials, columns)
         for place in PLACES:
             rows, keys = trials.place == place, f"parts={name} condition={place} speakers=held-out"
-            right = _accuracy(trials.rows(rows), ratios[rows])
+            right = home_accuracy(trials.rows(rows), ratios[rows])
             yield count_line("ACC", right.sum(), len(right), keys)
             yield eer_line(verification_figures(ratios[rows], trials.targets[rows]), keys)

@@ -75,7 +75,7 @@ def _install(product: Path, output: Path, stamp: Stamp) -> None:
 
 def _borrow(key: str, output: Path, home: Path) -> Path | None:
     """Copies a product with the same key from the work folders in ARASID_REUSE, one a line."""
-    for work in os.environ.get("ARASID_REUSE", "").splitlines():
+    for work in filter(None, os.environ.get("ARASID_REUSE", "").splitlines()):
         for path in (
             p for pattern in ("data/*", "exp/*", "exp/*/*") for p in Path(work).glob(f"{pattern}/.stamp*.json")
         ):

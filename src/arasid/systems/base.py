@@ -18,6 +18,11 @@ ENROLMENT_PIECE_S = 30
 
 
 class System(msgspec.Struct, frozen=True, tag=True, dict=True):
+    @property
+    def part_names(self) -> tuple[str, ...]:
+        """What the columns of the scores are, where they are different kinds of score and not a bank's copies."""
+        return ()
+
     def enroll(self, recordings: Sequence[Array], bank: Bank) -> Voice:
         raise NotImplementedError
 

@@ -10,7 +10,7 @@ from arasid.errors import require
 from arasid.frontend.settings import FrontEnd
 from arasid.models.ivector import BATCH, Extractor, ExtractorSettings
 from arasid.models.plda import Backend, PldaSettings
-from arasid.models.ubm_training import UbmSettings, train_ubm
+from arasid.models.ubm_training import UbmSettings, train_ubm_on
 from arasid.scoring.calibration import fit_llr
 from arasid.systems.multicondition import Calibrated
 from arasid.systems.neural import NeuralSystem
@@ -65,12 +65,7 @@ def train_condition(
 ) -> dict[str, Calibrated]:
     require(training, "every speaker is held out, so none is left to train on")
     rng, share = seeded("condition"), ubm_settings.max_frames / sum(len(segment.frames) for segment in training)
-    frames = rng.permutation(np.vstack([s.frames[rng.random(len(s.frames)) < share] for s in training]))
-    ubm = train_ubm(
-        lambda gmm, stride: gmm.statistics(frames[: len(frames) // stride], second_order=True),
-        *frames.shape,
-        ubm_settings,
-    )
+    ubm = train_ubm_on(np.vstack([s.frames[rng.random(len(s.frames)) < share] for s in training]), ubm_settings)
     counts, centred = stacked_statistics(ubm, [segment.frames for segment in training])
     extractor = Extractor.random(*ubm.means.shape, extractor_settings, len(training))
     for _ in range(extractor_settings.num_iters):

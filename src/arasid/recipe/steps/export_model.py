@@ -1,7 +1,7 @@
 """Writes the model folder that `arasid enroll --model` takes, calibrated on held-out speakers if they are given."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -20,6 +20,7 @@ from arasid.scoring.decision import Thresholds
 from arasid.scoring.fusion import Fusion
 from arasid.systems.model import Model
 from arasid.systems.multicondition import MultiConditionSystem, Setup
+from arasid.systems.neural import NeuralSystem
 from arasid.training.calibration import calibrated
 
 
@@ -56,6 +57,7 @@ def run(
     setup: str = "",
     overlap: Path | None = None,
     rt_estimator: Path | None = None,
+    for_shipping: bool = False,
     held_out: Path | None = None,
     rooms: Path | None = None,
     noise: Path | None = None,
@@ -74,12 +76,15 @@ def run(
         overlap=load_product(overlap, OverlapDetector) if overlap else None,
         room_estimator=load_product(rt_estimator, RoomEstimator) if rt_estimator else None,
     )
+    rounded = for_shipping and not isinstance(loaded, NeuralSystem)
     inputs = [system, overlap, rt_estimator, held_out, rooms, noise, config, bank_config]
-    with making("export_model", model, inputs, [settings, bank, setup], launcher) as step:
+    with making("export_model", model, inputs, [settings, bank, setup, for_shipping], launcher) as step:
         if held_out:
             # Scored as it will be stored, so that the calibration sees the rounded weights.
-            storage.save(step.scratch / "model", exported, compact=True)
+            storage.save(step.scratch / "model", exported, compact=rounded)
             trials = collect_trials(step, step.scratch / "model", held_out, settings.calibration_windows, rooms, noise)
             exported = calibrated(exported, trials)
-            write_results(step.output, report_lines(trials, loaded.part_names if exported.fusion is None else ()))
-        storage.save(step.output, exported, compact=bool(held_out))
+            write_results(step.output, report_lines(trials, loaded.part_names))
+        if for_shipping and isinstance(loaded, NeuralSystem):
+            exported = replace(exported, system=loaded.without_weights())
+        storage.save(step.output, exported, compact=rounded)

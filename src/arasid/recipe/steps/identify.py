@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -27,6 +28,7 @@ from arasid.systems.statistical import StatisticalSystem
 log = logging.getLogger(__name__)
 
 PEOPLE_AT_ONCE = 48  # bounds a job's memory, however many are enrolled
+WINDOWS_AT_ONCE = 100
 MARGINS = "margins.npz"
 
 
@@ -34,6 +36,31 @@ MARGINS = "margins.npz"
 def _scorer(folder: Path, voices: tuple[Path, ...]) -> Scorer:
     system = load_system(folder)
     return (system.heard_scorer if isinstance(system, StatisticalSystem) else system.scorer)(read_voices(voices))
+
+
+@dataclass(frozen=True)
+class Population:
+    """People who may share a home, and their windows. Speaker ids that end in @fold form one for each fold."""
+
+    people: list[str]
+    rows: list[int]
+    truth: Array
+
+    @staticmethod
+    def all_of(people: Sequence[str], windows: Sequence[Utterance]) -> list["Population"]:
+        populations = []
+        for fold in sorted({window.speaker.partition("@")[2] for window in windows}):
+            columns = {name: n for n, name in enumerate(name for name in people if name.partition("@")[2] == fold)}
+            rows = [row for row, window in enumerate(windows) if window.speaker in columns]
+            require(len(columns) >= 2, f"identification needs two or more people, and {next(iter(columns))} is alone")
+            populations.append(
+                Population(list(columns), rows, np.array([columns[windows[row].speaker] for row in rows]))
+            )
+        return populations
+
+    def gather(self, done: Iterator[Array]) -> Array:
+        blocks, parts = chunks(self.people, PEOPLE_AT_ONCE), chunks(self.rows, WINDOWS_AT_ONCE)
+        return np.concatenate([np.concatenate([next(done) for _ in parts], axis=1) for _ in blocks], axis=2)
 
 
 def score_chunk(
@@ -53,12 +80,26 @@ def score_chunk(
 
 
 def accuracy_lines(right: Array, windows: Sequence[Utterance], head: str, keys: str, intervals: bool) -> Iterator[str]:
-    speakers = np.array([window.speaker for window in windows])
+    speakers = np.array([window.speaker.partition("@")[0] for window in windows])
     groups = condition_groups([window.condition for window in windows])
     for condition, rows in groups + [(name, np.concatenate(parts)) for name, parts in mean_groups(groups).items()]:
         low, high = speaker_interval(100 * right[rows], speakers[rows])
         interval = f"ci95={low:.1f}-{high:.1f}" if intervals else ""
         yield count_line("ACC", right[rows].sum(), len(rows), join(head, condition, keys, interval))
+
+
+def _write_scores(
+    folder: Path, windows: Sequence[Utterance], scored: Sequence[tuple[Population, Array]], size: int
+) -> None:
+    with (folder / "scores").open("w", encoding="utf-8") as file:
+        for population, table in scored:
+            for row, scores in zip(population.rows, table, strict=True):
+                pairs = zip(population.people, scores, strict=True)
+                file.writelines(
+                    f"{name} {windows[row].id} {score:.6f}\n" for name, score in pairs if np.isfinite(score)
+                )
+    gaps, won = map(np.concatenate, zip(*(margins(table, p.truth, size) for p, table in scored), strict=True))
+    np.savez(folder / MARGINS, right=gaps[won], wrong=gaps[~won])
 
 
 def run(
@@ -81,8 +122,8 @@ def run(
     bank, loaded = read_conf(bank_config, Bank, bank_opts), load_system(system.resolve())
     people = by_speaker(read_data_dir(enroll))
     windows = [window for window in read_data_dir(test) if window.speaker in people]
-    require(len(people) >= 2, f"identification needs two or more people, and {enroll} has one")
     require(windows, f"nobody in {test} is enrolled in {enroll}")
+    populations = Population.all_of(list(people), windows)
     inputs: list[Stored | Utterance | None] = list(windows)
     from_features = isinstance(loaded, StatisticalSystem)
     if from_features:
@@ -93,25 +134,25 @@ def run(
         if len(people) < group_size:
             log.warning("homes have %d people, not %d: no more are enrolled", len(people), group_size)
         fusions = TABLE_4 if all_fusions else TABLE_4[:1]
-        blocks, parts = chunks(enroll_people(step, system, bank, people), PEOPLE_AT_ONCE), chunks(inputs, 100)
-        tasks = [(tuple(block), part) for block in blocks for part in parts]
+        voices = dict(zip(people, enroll_people(step, system, bank, people), strict=True))
+        tasks = [
+            (tuple(voices[name] for name in block), [inputs[row] for row in part])
+            for population in populations
+            for block in chunks(population.people, PEOPLE_AT_ONCE)
+            for part in chunks(population.rows, WINDOWS_AT_ONCE)
+        ]
         done = step.jobs.map("score", partial(score_chunk, system.resolve(), fusions), tasks)
-        scores = np.concatenate([np.concatenate([next(done) for _ in parts], axis=1) for _ in blocks], axis=2)
-        if unscored := int(np.isnan(scores[0, :, 0]).sum()):
+        tables = [population.gather(done) for population in populations]
+        if unscored := sum(int(np.isnan(table[0, :, 0]).sum()) for table in tables):
             log.warning("%d of %d windows had no speech to score, and count as wrong", unscored, len(windows))
 
-        names = {name: column for column, name in enumerate(people)}
-        truth, head = np.array([names[window.speaker] for window in windows]), f"system={SYSTEM_NAMES[type(loaded)]}"
         variants = [("none", "")] + [(bank.kind, f"fusion={f.name}" if n else "") for n, f in enumerate(fusions)]
-        lines: list[str] = []
-        for (kind, fusion), table in list(zip(variants, scores, strict=True))[: None if bank.size > 1 else 1]:
-            right = chance_right(table, truth, group_size)
+        head, lines, right = f"system={SYSTEM_NAMES[type(loaded)]}", list[str](), np.zeros(len(windows))
+        for number, (kind, fusion) in enumerate(variants if bank.size > 1 else variants[:1]):
+            for population, table in zip(populations, tables, strict=True):
+                right[population.rows] = chance_right(table[number], population.truth, group_size)
             lines += accuracy_lines(right, windows, f"{head} bank={kind}", join(fusion, keys), intervals)
         write_results(step.output, lines)
-        with (step.output / "scores").open("w", encoding="utf-8") as file:
-            for window, row in zip(windows, scores[1], strict=True):
-                file.writelines(
-                    f"{name} {window.id} {row[n]:.6f}\n" for name, n in names.items() if np.isfinite(row[n])
-                )
-        gaps, won = margins(scores[1], truth, group_size)
-        np.savez(step.output / MARGINS, right=gaps[won], wrong=gaps[~won])
+        _write_scores(
+            step.output, windows, [(p, table[1]) for p, table in zip(populations, tables, strict=True)], group_size
+        )

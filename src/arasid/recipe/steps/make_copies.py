@@ -57,7 +57,7 @@ def copy_of(
     snr = settings.snr if settings.add_noise else math.inf
     place = utterance.source, utterance.start, utterance.end, utterance.channel
     source = Copy(*place, str(room.path), noise, snr, name).command()
-    return replace(copy.whole(source, utterance.seconds), rt60=room.nominal_rt60)
+    return replace(copy.whole(source, utterance.seconds), rt60=room.rt60)
 
 
 def run(

@@ -1,0 +1,70 @@
+#!/usr/bin/env bash
+# Trains the models that ship with the package: the builtin preset, and the paper preset's UBM.
+# Usage: egs/builtin/run.sh --corpus <LibriSpeech> [options]
+set -euo pipefail
+
+stage=0
+stop_stage=6
+corpus=""     # LibriSpeech; dev-clean and test-clean are never used
+rooms=""      # measured impulse responses, for calibration and the RT60 estimator
+noise=""      # noise recordings, besides the synthetic ones
+fold=0        # which quarter of the readers is held out, 0 to 3
+install=false # copy the models into the package
+top=""        # a top-level run's work folder, whose products are reused where the settings agree
+work=""       # where data/ and exp/ go; here if empty
+conf=""       # replaces the top-level conf/
+own_conf=""   # replaces egs/builtin/conf/
+nj=""
+cmd=""
+
+# shellcheck source=utils/recipe.sh
+. "$(dirname "$0")/../../utils/recipe.sh"
+own_conf=${own_conf:-egs/builtin/conf}
+
+if stage 0 "prepare the background readers, and hold some out"; then
+  [ -n "$corpus" ] || die "--corpus is needed"
+  prepare_background "$corpus"
+  utils/hold_out.sh --fold "$fold" "$data/background" "$data/held_out"
+fi
+
+if stage 1 "training examples in random homes"; then
+  steps/make_examples.sh "${jobs[@]}" --config "$own_conf/examples.conf" --noise "$noise" \
+    "$data/background" "$data/held_out" "$exp/examples"
+fi
+
+if stage 2 "speaker network"; then
+  steps/train_network.sh --config "$own_conf/network.conf" "$exp/examples" "$exp/network"
+fi
+
+if stage 3 "UBM, session directions and cohorts"; then
+  steps/train_builtin.sh "${jobs[@]}" --config "$own_conf/builtin.conf" "$exp/examples" "$exp/network" "$exp/system"
+fi
+
+if stage 4 "overlap detector and RT60 estimator"; then
+  steps/train_overlap.sh "${jobs[@]}" --config "$conf/overlap.conf" "$data/background" "$data/held_out" "$exp/overlap"
+  [ -z "$rooms" ] || steps/make_rooms.sh --measured "$rooms" "$exp/rooms/measured"
+  steps/train_rt_estimator.sh "${jobs[@]}" --config "$conf/rt_estimator.conf" --rooms "${rooms:+$exp/rooms/measured}" \
+    --noise "$noise" --held-out "$data/held_out" "$data/background" "$exp/rt_estimator"
+fi
+
+if stage 5 "calibrate on the held-out readers, and export"; then
+  steps/export_model.sh "${jobs[@]}" --config "$own_conf/decision.conf" --for-shipping true \
+    --overlap "$exp/overlap" --rt-estimator "$exp/rt_estimator" \
+    --held-out "$data/held_out" --rooms "$rooms" --noise "$noise" "$exp/system" "$exp/builtin"
+  report --note "Speech: real (held-out background readers); close, and in rooms that are ${rooms:+mostly measured, otherwise }simulated." \
+    "$exp/builtin"
+fi
+
+if stage 6 "the paper preset"; then
+  steps/make_mfcc.sh "${jobs[@]}" --config "$conf/frontend.conf" "$data/background"
+  steps/train_ubm.sh "${jobs[@]}" --config "$conf/ubm.conf" --frontend-config "$conf/frontend.conf" \
+    "$data/background" "$exp/ubm"
+  steps/export_model.sh --config "$conf/decision.conf" --bank-config "$conf/bank.conf" --overlap "$exp/overlap" \
+    "$exp/ubm" "$exp/paper"
+  if $install; then
+    for preset in builtin paper; do
+      mkdir -p "src/arasid/presets/$preset"
+      cp "$exp/$preset/model.json" "$exp/$preset/arrays.npz" "src/arasid/presets/$preset"
+    done
+  fi
+fi

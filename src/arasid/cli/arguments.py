@@ -1,0 +1,83 @@
+"""The `arasid` command's options. Imports nothing heavy, so that --help is instant."""
+
+import argparse
+from pathlib import Path
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="arasid", description="Tells who is speaking from across a room.")
+    parser.add_argument("--version", action="store_true", help="print the version")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(
+        name: str, summary: str, *, home: bool = True, decides: str = "", chooses: bool = False
+    ) -> argparse.ArgumentParser:
+        own = commands.add_parser(name, help=summary, description=summary)
+        if home:
+            own.add_argument(
+                "--home", metavar="DIR", help="the household's folder ($ARASID_HOME, else your data folder)"
+            )
+        if decides:
+            own.add_argument(
+                "--guest-rate", type=float, metavar="SHARE", help=f"how often a guest may be named ({decides})"
+            )
+        if chooses:
+            own.add_argument(
+                "--preset", choices=["builtin", "paper", "neural"], help="builtin, unless the home has another"
+            )
+            own.add_argument("--model", metavar="DIR_OR_HUB_NAME", help="a recipe's exp/model, or a pretrained network")
+        return own
+
+    enroll = command("enroll", "add a person, or more recordings of one", chooses=True)
+    enroll.add_argument("name")
+    enroll.add_argument("files", nargs="*", metavar="FILE", help="close recordings; a minute in all is good")
+    enroll.add_argument("--replace", action="store_true", help="erase this person's earlier recordings")
+    enroll.add_argument("--record", action="store_true", help="record from a microphone now")
+    enroll.add_argument("--device", help="the microphone's name or number")
+    enroll.add_argument("--seconds", type=float, default=40, help="of speech to record (40)")
+
+    identify = command("identify", "say who spoke when", decides="0.03")
+    identify.add_argument("files", nargs="+", metavar="FILE")
+    identify.add_argument("--whole", action="store_true", help="one answer a file")
+    identify.add_argument("--plot", type=Path, metavar="IMAGE", help="draw a timeline (.png, .svg or .pdf)")
+    formats = identify.add_mutually_exclusive_group()
+    for name, meaning in (
+        ("json", "one JSON object a line"),
+        ("csv", "a table for spreadsheets"),
+        ("rttm", "NIST's RTTM"),
+    ):
+        formats.add_argument(f"--{name}", action="store_true", help=meaning)
+
+    verify = command(
+        "verify", "is this NAME? Exits 0 for yes, 1 for no, 2 for bad input, 3 for nothing to judge", decides="0.03"
+    )
+    verify.add_argument("name")
+    verify.add_argument("file")
+
+    listen = command("listen", "name speakers live", decides="0.002 of windows")
+    listen.add_argument("pipe", nargs="?", choices=["-"], help="read raw samples from standard input")
+    listen.add_argument("--device", help="the microphone's name or number, or - for standard input")
+    listen.add_argument("--list-devices", action="store_true", help="list the microphones")
+    listen.add_argument("--channels", type=int, default=1, help="to capture (1)")
+    listen.add_argument("--rate", type=int, metavar="HZ", help="the device's own, or 16000 on standard input")
+    listen.add_argument(
+        "--format", choices=["s16le", "s32le", "f32le"], default="s16le", help="on standard input (s16le)"
+    )
+    listen.add_argument("--window", type=float, default=5, metavar="SECONDS", help="audio in each answer (5)")
+    listen.add_argument("--log", type=Path, metavar="FILE", help="where events are appended (events.jsonl in the home)")
+    listen.add_argument(
+        "--mqtt", metavar="URL", help="mqtt[s]://[user@]host[:port][/topic]; password in $ARASID_MQTT_PASSWORD"
+    )
+
+    for own in (identify, listen):
+        own.add_argument("--per-channel", action="store_true", help="channels are separate rooms, not one scene")
+    listing = command("list", "list the members")
+    command("remove", "erase a person's recordings and models").add_argument("name")
+    calibrate = command("calibrate", "tune a home on labelled recordings from its real room", decides="0.03")
+    calibrate.add_argument("folder", metavar="DIR", help="holds a folder of recordings for each talker")
+    command("convert", "rebuild a home with another preset or model", chooses=True)
+    room = command("room", "estimate the reverberation time from speech", home=False)
+    room.add_argument("file")
+    for own in (verify, listen, listing, room):
+        own.add_argument("--json", action="store_true", help="one JSON object a line")
+    return parser

@@ -1,0 +1,81 @@
+"""Answers as a table for people, and as JSON lines, CSV and RTTM for programs."""
+
+import csv
+import json
+import re
+import sys
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from urllib.parse import quote
+
+from arasid.home.answers import Answer
+
+Printer = Callable[[Answer], None]
+
+
+def clock(seconds: float) -> str:
+    minutes, tenths = divmod(round(10 * seconds), 600)
+    return f"{minutes // 60}:{minutes % 60:02d}:{tenths / 10:04.1f}"
+
+
+def best_scores(answer: Answer) -> str:
+    return ", ".join(
+        f"{name} {score:.2f}" for name, score in sorted(answer.scores.items(), key=lambda item: -item[1])[:4]
+    )
+
+
+def print_json(answer: Answer) -> None:
+    print(json.dumps(answer.as_dict()), flush=True)
+
+
+def print_rttm(answer: Answer) -> None:
+    def field(text: str) -> str:
+        return re.sub(r"[\s%]", lambda match: quote(match[0]), text)
+
+    if answer.decision != "no_speech":
+        place = (
+            f"{field(Path(answer.file).stem)} {answer.channel + 1} {answer.start:.3f} {answer.end - answer.start:.3f}"
+        )
+        print(f"SPEAKER {place} <NA> <NA> {field(answer.label)} <NA> <NA>")
+
+
+def csv_printer(names: Sequence[str]) -> Printer:
+    def text(cell: str) -> str:
+        """A leading apostrophe stops a spreadsheet from running the cell as a formula."""
+        return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(
+        ["file", "channel", "start", "end", "decision", "speaker", "model", *(f"score {name}" for name in names)]
+    )
+
+    def write(answer: Answer) -> None:
+        place = [text(answer.file), answer.channel, answer.start, answer.end]
+        writer.writerow(
+            [*place, answer.decision, text(answer.speaker or ""), answer.model, *map(answer.scores.get, names)]
+        )
+
+    return write
+
+
+def table_printer(names: Sequence[str], *, per_channel: bool) -> Printer:
+    width, files = max(map(len, [*names, "undecided"])), list[str]()
+
+    def write(answer: Answer) -> None:
+        when = answer.extra.get("time") or f"{clock(answer.start)} - {clock(answer.end)}"
+        if "time" not in answer.extra and files[-1:] != [answer.file]:
+            files[:] = [answer.file]
+            print(answer.file)
+        channel = f"  channel {answer.channel}" if per_channel else ""
+        print(f"  {when}{channel}  {answer.label:{width}}  {best_scores(answer)}".rstrip(), flush=True)
+
+    return write
+
+
+def talk_time_table(seconds: Counter[str]) -> str:
+    width, total = max(map(len, seconds), default=0), max(seconds.total(), 1e-9)
+    rows = (
+        f"  {label:{width}}  {clock(spoken)}  {100 * spoken / total:3.0f}%" for label, spoken in seconds.most_common()
+    )
+    return "\n".join(["talk time", *rows])

@@ -1,0 +1,1 @@
+"""The enrolled household: its store, and enrolling, identifying and listening."""

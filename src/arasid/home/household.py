@@ -1,0 +1,79 @@
+"""The members' models, loaded and ready to judge audio from one scene."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from arasid.arrays import RATE, Array
+from arasid.frontend.quality import FEWEST_SPEECH_S, Quality, measure_quality, without_long_pauses
+from arasid.home.answers import Answer
+from arasid.scoring.decision import Decision, Thresholds
+from arasid.systems.model import Judge
+
+MOST_MICROPHONES = 3
+
+
+@dataclass(frozen=True)
+class Heard:
+    """Scores for one stretch, before any decision. `overlap` is above zero for several voices at once."""
+
+    scores: Array
+    overlap: float
+    speech_seconds: float
+    channel: int
+
+
+def pooled(stretches: Sequence[Heard]) -> Heard:
+    weights = [stretch.speech_seconds for stretch in stretches]
+    scores = np.average([stretch.scores for stretch in stretches], axis=0, weights=weights)
+    overlap = float(np.average([stretch.overlap for stretch in stretches], weights=weights))
+    return Heard(scores, overlap, sum(weights), stretches[int(np.argmax(weights))].channel)
+
+
+def clearest(audio: Array, noises: Sequence[Array | None] = ()) -> list[tuple[int, Quality]]:
+    """The distinct channels that hold speech, the clearest first."""
+    heard = []
+    for channel, samples in enumerate(audio.T):
+        if not any(np.array_equal(samples, audio[:, earlier]) for earlier, _ in heard):
+            quality = measure_quality(np.ascontiguousarray(samples), noises[channel] if noises else None)
+            if quality.speech_seconds >= FEWEST_SPEECH_S:
+                heard.append((channel, quality))
+    # A dead channel with a click or a little crosstalk can have a fine ratio, so the amount of speech counts too.
+    return sorted(heard, key=lambda item: -min(item[1].snr_db, 40) - 10 * np.log10(item[1].speech_seconds))
+
+
+@dataclass(frozen=True)
+class Household:
+    names: Sequence[str]
+    judge: Judge
+    model_name: str
+    adjustment: tuple[float, float] = (1.0, 0.0)
+    """The slope and offset that `calibrate` found for this room."""
+
+    def hear(self, audio: Array, channels: Sequence[tuple[int, Quality]] | None = None) -> Heard | None:
+        """`audio` is (samples, channels): one scene, whose clearest few microphones' scores are averaged."""
+        channels = clearest(audio) if channels is None else channels
+        good = [item for item in channels[:MOST_MICROPHONES] if item[1].snr_db > channels[0][1].snr_db - 10]
+        each = (self.judge.scores(np.ascontiguousarray(audio[:, channel]), quality) for channel, quality in good)
+        if not (scores := [own for own in each if own is not None]):
+            return None
+        (channel, quality), detector = channels[0], self.judge.model.overlap
+        overlap = detector.excess(without_long_pauses(audio[:, channel], quality.voiced)) if detector else -1.0
+        slope, offset = self.adjustment
+        return Heard(slope * np.mean(scores, axis=0) + offset, overlap, quality.speech_seconds, channel)
+
+    def answer(
+        self, heard: Heard | None, thresholds: Thresholds, file: str, start: int, end: int, first_channel: int = 0
+    ) -> Answer:
+        """`start` and `end` count samples."""
+        decision: Decision = "no_speech"
+        speaker, scores = None, {}
+        if heard:
+            decision, index = ("overlap", None) if heard.overlap > 0 else thresholds.decide(heard.scores)
+            speaker = None if index is None else self.names[index]
+            scores = {name: round(float(score), 4) for name, score in zip(self.names, heard.scores, strict=True)}
+        channel = first_channel + (heard.channel if heard else 0)
+        return Answer(
+            file, channel, round(start / RATE, 3), round(end / RATE, 3), decision, speaker, scores, self.model_name
+        )

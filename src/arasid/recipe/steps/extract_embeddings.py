@@ -1,0 +1,35 @@
+"""Writes a pretrained network's embeddings as Kaldi vector archives."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from arasid.arrays import Array, unit_length
+from arasid.recipe.datadir import Utterance, read_data_dir
+from arasid.recipe.jobs import Launcher, chunks
+from arasid.recipe.products import load_product, load_system, write_vectors
+from arasid.recipe.sources import load_readable
+from arasid.recipe.step import making, report_skipped
+from arasid.systems.neural import NeuralSystem
+
+EMBEDDING = "embedding"
+
+
+def extract_chunk(system: Path, utterances: Sequence[Utterance]) -> tuple[list[tuple[str, str, Array]], list[str]]:
+    problems: list[str] = []
+    vectors = []
+    for utterance, samples in load_readable(utterances, problems):
+        if len(heard := load_system(system).hear(samples)):
+            vectors.append((utterance.id, utterance.speaker, unit_length(heard.mean(axis=0))))
+        else:
+            problems.append(f"{utterance.id}: no speech was found in {utterance.source}")
+    return vectors, problems
+
+
+def run(system: Path, data: Path, vectors: Path, *, launcher: Launcher) -> None:
+    load_product(system, NeuralSystem)
+    utterances = read_data_dir(data)
+    with making("extract_embeddings", vectors, [system, data], None, launcher) as step:
+        done = list(step.jobs.map("extract", partial(extract_chunk, system.resolve()), chunks(utterances, 100)))
+        report_skipped([problem for _, problems in done for problem in problems], len(utterances))
+        write_vectors(step, EMBEDDING, (chunk for chunk, _ in done))

@@ -1,0 +1,92 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+from arasid.arrays import RATE
+from arasid.audio.files import audio_files, read_audio
+from arasid.audio.synthetic import SyntheticVoice
+
+ROOT = Path(__file__).resolve().parent.parent
+SHARED = ROOT.parent / "shared"
+BIN = Path(sys.executable).parent
+READERS = {"ann": "84", "bo": "174", "cy": "1462", "guest": "2428"}
+
+
+def need(condition, reason):
+    if not condition:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def program(name):
+    need(shutil.which(name), f"needs {name}")
+    return shutil.which(name)
+
+
+def provided(variable, what):
+    need(os.environ.get(variable), f"needs {what}; set {variable} (see .ci/run)")
+    return Path(os.environ[variable])
+
+
+def run(*command, status=0, env=None, **options):
+    environment = os.environ | {"ARASID_ENV": str(BIN.parent), "PATH": f"{BIN}:{os.environ['PATH']}"} | (env or {})
+    options = {"cwd": ROOT, "text": True, "timeout": 1500} | options
+    done = subprocess.run(list(map(str, command)), capture_output=True, env=environment, **options)
+    assert "Traceback" not in str(done.stderr), done.stderr
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+@cache
+def voice(name, seconds, take=0):
+    return SyntheticVoice.named(name).speak(seconds, take)
+
+
+@cache
+def _chapter(number, chapter):
+    folders = sorted((SHARED / "corpus/LibriSpeech/dev-clean" / number).iterdir())
+    return np.concatenate([read_audio(path) for path in audio_files(folders[chapter])])
+
+
+def reader(number, chapter, seconds, start=0):
+    """Real speech. Chapter 0 enrols; chapter 1 is another day."""
+    return _chapter(number, chapter)[round(start * RATE) : round((start + seconds) * RATE)]
+
+
+def wav(path, samples, rate=RATE, subtype=None):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(path, samples, rate, subtype)
+    return path
+
+
+def tables(folder, **files):
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, text in files.items():
+        (folder / name.replace("_scp", ".scp")).write_bytes(text.encode())
+    return folder
+
+
+def voices_dir(folder, speakers, takes, seconds=3, first_take=0):
+    """A data directory of synthetic voices."""
+    names = [(f"s{s}-{t}", s, t) for s in speakers for t in range(first_take, first_take + takes)]
+    paths = {name: wav(folder.parent / "audio" / f"{name}.wav", voice(s, seconds, t)) for name, s, t in names}
+    return tables(
+        folder,
+        utt2spk="".join(f"{name} s{s}\n" for name, s, _ in sorted(names)),
+        wav_scp="".join(f"{name} {path}\n" for name, path in sorted(paths.items())),
+    )
+
+
+def snapshot(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}

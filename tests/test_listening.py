@@ -1,0 +1,272 @@
+"""`listen` on a pipe, on a real PulseAudio null sink, and with a real Mosquitto. The tests start both on this machine."""
+
+import json
+import os
+import queue
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from datetime import datetime
+from itertools import groupby
+
+import numpy as np
+import paho.mqtt.client as mqtt
+import pytest
+import soxr
+from helpers import BIN, READERS, json_lines, program, reader, run, wav
+from hypothesis import given
+from hypothesis import strategies as st
+
+from arasid import Home
+from arasid.arrays import RATE
+from arasid.audio.capture import Block
+from arasid.home.listening import buffers
+
+
+def speech(*names, seconds=5):
+    return np.concatenate([reader(READERS[name], 1, seconds) if name else np.zeros(seconds * RATE) for name in names])
+
+
+def pcm(samples):
+    return (samples * 32767).astype("<i2").tobytes()
+
+
+def piped(home, audio, *options, **more):
+    return json_lines(
+        run("arasid", "listen", "-", "--json", "--home", home.path, *options, input=audio, text=False, **more).stdout
+    )
+
+
+@pytest.fixture
+def home(family, tmp_path):
+    return Home(shutil.copytree(family.path, tmp_path / "home"))
+
+
+@pytest.fixture
+def start():
+    """Starts processes that end with the test. Their lines of output are in `.lines`, and of errors in `.errors`."""
+    processes = []
+
+    def lines_of(stream):
+        lines = queue.Queue()
+        threading.Thread(target=lambda: [lines.put(line.decode()) for line in stream], daemon=True).start()
+        return lines
+
+    def launch(*command, env=None):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        processes.append(process := subprocess.Popen(list(map(str, command)), env=os.environ | (env or {}), **pipes))
+        process.lines, process.errors = lines_of(process.stdout), lines_of(process.stderr)
+        return process
+
+    yield launch
+    for process in processes:
+        process.kill()
+        process.wait()
+
+
+def until(items, wanted):
+    """Everything up to and including the first item that is wanted."""
+    seen, deadline = [], time.monotonic() + 90
+    while not seen or not wanted(seen[-1]):
+        seen.append(items.get(timeout=max(0, deadline - time.monotonic())))
+    return seen
+
+
+def feed(listener, audio):
+    listener.stdin.write(pcm(audio))
+    listener.stdin.flush()
+
+
+@given(st.lists(st.integers(0, 3 * RATE), max_size=8))
+def test_buffers_keep_every_sample_and_its_time(sizes):
+    samples, edges = np.arange(sum(sizes))[:, None], np.cumsum([0, *sizes])
+    made = list(buffers((Block(samples[a : a + n], a / RATE) for a, n in zip(edges, sizes, strict=False)), 2 * RATE))
+    assert sum(len(buffer.samples) for buffer in made) > len(samples) - RATE
+    for number, buffer in enumerate(made):
+        assert buffer.time == pytest.approx(2 * number)
+        np.testing.assert_array_equal(buffer.samples, samples[2 * RATE * number :][: 2 * RATE])
+
+
+def test_piped_audio_is_named_stamped_and_logged_after_a_torn_line(home):
+    (home.path / "events.jsonl").write_text('{"torn')
+    files = {path for path in home.path.rglob("*")}
+    events = piped(home, pcm(speech("ann", None, None, "guest", "bo")) + b"x")
+    assert [(e["start"], e["speaker"] or e["decision"]) for e in events] == [
+        (0, "ann"),
+        (5, "no_speech"),
+        (15, "unknown"),
+        (20, "bo"),
+    ]
+    assert datetime.fromisoformat(events[0]["time"]).utcoffset() is not None
+    assert json_lines((home.path / "events.jsonl").read_text().removeprefix('{"torn\n')) == events
+    assert set(home.path.rglob("*")) == files
+
+
+def test_piped_channels_at_another_rate_and_depth(home):
+    audio = soxr.resample(np.column_stack([speech("ann"), speech("bo")]), RATE, 48_000).astype("<f4").tobytes()
+    events = piped(home, audio, "--channels", 2, "--rate", 48_000, "--format", "f32le", "--per-channel")
+    assert [(event["channel"], event["speaker"]) for event in events] == [(0, "ann"), (1, "bo")]
+
+
+def test_a_new_member_is_picked_up_and_a_signal_stops_it_cleanly(home, start):
+    listener = start(BIN / "arasid", "listen", "--device", "-", "--json", "--home", home.path)
+    feed(listener, speech("guest"))
+    assert json.loads(listener.lines.get(timeout=60))["decision"] == "unknown"
+    home.enroll("dee", reader(READERS["guest"], 0, 40))
+    feed(listener, speech("guest"))
+    assert json.loads(listener.lines.get(timeout=60))["speaker"] == "dee"
+    listener.send_signal(signal.SIGTERM)
+    assert listener.wait(30) == 0
+
+
+def test_a_password_in_the_address_is_refused_and_not_shown(home):
+    said = run(
+        "arasid", "listen", "-", "--home", home.path, "--mqtt", "mqtt://me:secret@127.0.0.1", input="", status=2
+    ).stderr
+    assert "ARASID_MQTT_PASSWORD" in said
+    assert "secret" not in said
+
+
+@pytest.mark.slow
+def test_mqtt_announces_itself_and_outlives_a_broker_restart(home, start, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    run(program("mosquitto_passwd"), "-c", "-b", tmp_path / "passwords", "me", "pass word")
+    user = "user root\n" * (os.geteuid() == 0)
+    (tmp_path / "m.conf").write_text(f"listener {port} 127.0.0.1\npassword_file {tmp_path / 'passwords'}\n{user}")
+    messages, client = queue.Queue(), mqtt.Client(mqtt.CallbackAPIVersion.VERSION2)
+    client.username_pw_set("me", "pass word")
+    client.on_connect = lambda client, *_: client.subscribe("#", 1)
+    client.on_message = lambda _, __, message: messages.put((message.topic, message.payload.decode()))
+    client.connect_async("127.0.0.1", port)
+    client.loop_start()
+    address = f"mqtt://me@127.0.0.1:{port}/house/dining"
+    listener = start(
+        BIN / "arasid", "listen", "-", "--home", home.path, "--mqtt", address, env={"ARASID_MQTT_PASSWORD": "pass word"}
+    )
+    broker = None
+    for name in ("ann", "bo"):
+        if broker:
+            broker.kill()
+            broker.wait()
+        broker = start(program("mosquitto"), "-c", tmp_path / "m.conf")
+        retained = {}
+        while len(retained) < 2:
+            retained.update(until(messages, lambda message: not message[0].endswith("event"))[-1:])
+        sensor = json.loads(retained["homeassistant/sensor/house_dining/speaker_0/config"])
+        assert retained[sensor["availability_topic"]] == "online"
+        feed(listener, speech(name))
+        assert (
+            until(messages, lambda message, name=name: f'"speaker": "{name}"' in message[1])[-1][0]
+            == sensor["state_topic"]
+        )
+    listener.stdin.close()
+    assert listener.wait(30) == 0
+    until(messages, lambda message: message == ("house/dining/status", "offline"))
+    client.disconnect()
+    client.loop_stop()
+
+
+@pytest.fixture
+def pulse(start, tmp_path_factory):
+    """A sound server of our own, whose only microphone hears what is played to its null sink."""
+    folder = tmp_path_factory.mktemp("pulse")
+    environment = {
+        "PULSE_SERVER": f"unix:{folder}/socket",
+        "HOME": str(folder),
+        "XDG_RUNTIME_DIR": str(folder),
+        "XDG_CONFIG_HOME": str(folder),
+    }
+    modules = [
+        f"module-native-protocol-unix socket={folder}/socket auth-anonymous=1",
+        "module-null-sink rate=48000 channels=1 norewinds=1",
+    ]
+
+    def plug_in():
+        options = [
+            "-n",
+            "--exit-idle-time=-1",
+            "--use-pid-file=no",
+            "--disable-shm",
+            *(f"--load={module}" for module in modules),
+        ]
+        server = start(program("pulseaudio"), *options, env=environment)
+        for _ in range(200):
+            sources = subprocess.run(
+                [program("pactl"), "list", "short", "sources"], env=os.environ | environment, capture_output=True
+            )
+            if b"monitor" in sources.stdout:
+                return server
+            time.sleep(0.1)
+        pytest.fail("PulseAudio did not start")
+
+    return plug_in, environment
+
+
+@pytest.mark.slow
+def test_a_real_device_gives_the_pipes_answers_and_comes_back_after_unplugging(home, start, pulse, tmp_path):
+    plug_in, environment = pulse
+    server, talk = plug_in(), speech("ann", None, "guest", None, "bo", seconds=10)
+    talk = np.delete(talk, np.r_[10 * RATE : 15 * RATE, 30 * RATE : 35 * RATE])
+    listener = start(BIN / "arasid", "listen", "--device", "pulse", "--json", "--home", home.path, env=environment)
+    assert json.loads(listener.lines.get(timeout=60))["decision"] == "no_speech"
+    run(program("paplay"), wav(tmp_path / "talk.wav", talk), env=environment)
+    live = [json.loads(line) for line in until(listener.lines, lambda line: '"speaker": "bo"' in line)]
+
+    def names(events):
+        return [name for name, _ in groupby(event["speaker"] for event in events if event["speaker"])]
+
+    assert names(live) == names(piped(home, pcm(talk))) == ["ann", "bo"]
+    assert "unknown" in [event["decision"] for event in live]
+    server.kill()
+    until(listener.errors, lambda line: "has gone" in line)
+    plug_in()
+    until(listener.errors, lambda line: "is back" in line)
+    run("paplay", wav(tmp_path / "ann.wav", speech("ann", seconds=10)), env=environment)
+    until(listener.lines, lambda line: '"speaker": "ann"' in line)
+    listener.send_signal(signal.SIGINT)
+    assert listener.wait(30) == 0
+
+
+SLOW_READER = """
+import threading, time
+from arasid.audio.capture import Microphone
+microphone = Microphone("pulse", 1, None, backlog_s=0.3)
+blocks = microphone.blocks(threading.Event())
+next(blocks)
+time.sleep(2)
+print(any(next(blocks).after_gap for _ in range(6)), microphone.overruns > 0)
+"""
+
+
+@pytest.mark.slow
+def test_capture_counts_an_overrun_and_does_not_wait(pulse):
+    plug_in, environment = pulse
+    plug_in()
+    assert run(sys.executable, "-c", SLOW_READER, env=environment).stdout == "True True\n"
+
+
+@pytest.mark.slow
+def test_enrolling_from_a_real_device(home, start, pulse, tmp_path):
+    plug_in, environment = pulse
+    plug_in()
+    start(program("paplay"), wav(tmp_path / "read.wav", reader(READERS["guest"], 0, 60)), env=environment)
+    said = run(
+        "arasid",
+        "enroll",
+        "dee",
+        "--record",
+        "--seconds",
+        12,
+        "--device",
+        "pulse",
+        "--home",
+        home.path,
+        env=environment,
+    ).stderr
+    assert all(text in said for text in ("kitchen table", "level [#", "of 12 s of speech"))
+    assert next(home.identify(wav(tmp_path / "a.wav", speech("guest", seconds=8)), whole=True)).speaker == "dee"

@@ -1,0 +1,203 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from scipy.linalg import subspace_angles
+from scipy.special import logsumexp
+from scipy.stats import multivariate_normal, norm
+from sklearn.svm import SVR
+
+from arasid import ArasidError, storage
+from arasid.arrays import seeded
+from arasid.models.comparison import Comparer
+from arasid.models.gmm import AdaptedModels, Gmm, map_offsets
+from arasid.models.ivector import Extractor, ExtractorSettings
+from arasid.models.kernel_machine import KERNEL_WIDTH, Classifier, KernelMachine
+from arasid.models.network_training import CrossEntropy, MarginSoftmax, Trainer
+from arasid.models.plda import Backend, Plda, PldaSettings, plda_pass, speaker_sums
+from arasid.models.ubm_training import UbmSettings, maximise, train_ubm_on
+
+
+def random_gmm(count, dimension=4):
+    rng = seeded("gmm", count)
+    return Gmm(
+        rng.dirichlet(np.full(count, 5)),
+        rng.normal(0, 2, (count, dimension)),
+        rng.uniform(0.5, 1.5, (count, dimension)),
+    )
+
+
+def draw(gmm, count):
+    rng = seeded("frames")
+    chosen = rng.choice(len(gmm.weights), count, p=gmm.weights)
+    return rng.normal(gmm.means[chosen], np.sqrt(gmm.variances[chosen])).astype(np.float32)
+
+
+def joint(gmm, frames, means=None):
+    means = gmm.means if means is None else means
+    return np.log(gmm.weights) + norm.logpdf(frames[:, None], means, np.sqrt(gmm.variances)).sum(axis=2)
+
+
+def test_statistics_equal_scipys_densities():
+    gmm = random_gmm(19)
+    frames = draw(gmm, 3000)
+    totals = logsumexp(joint(gmm, frames), axis=1)
+    posteriors, found = np.exp(joint(gmm, frames) - totals[:, None]), gmm.statistics(frames, second_order=True)
+    assert found.log_likelihood == pytest.approx(totals.sum(), rel=1e-4)
+    np.testing.assert_allclose(gmm.posteriors(frames), posteriors, atol=1e-4)
+    for sums, values in ((found.counts, np.ones(len(frames))), (found.first, frames), (found.second, frames**2)):
+        np.testing.assert_allclose(sums, posteriors.T @ values, rtol=3e-3, atol=0.1)
+
+
+def test_ubm_em_never_lowers_the_likelihood():
+    frames, gmm, history = draw(random_gmm(8), 5000), random_gmm(6), []
+    for _ in range(15):
+        statistics = gmm.statistics(frames, second_order=True)
+        history.append(statistics.log_likelihood)
+        gmm = maximise(statistics, gmm)
+    assert all(later > earlier - 0.05 for earlier, later in pairwise(history))
+    assert history[-1] > history[0] + 1000
+
+
+def test_splitting_recovers_a_planted_mixture():
+    planted = Gmm(np.full(4, 0.25), np.array([[-9.0, 0], [-3, 1], [3, -1], [9, 0]]), np.ones((4, 2)))
+    gmm = train_ubm_on(draw(planted, 20_000), UbmSettings(4, 20))
+    np.testing.assert_allclose(gmm.means[np.argsort(gmm.means[:, 0])], planted.means, atol=0.1)
+
+
+def test_adapted_scores_equal_map_means_scored_in_full():
+    ubm = random_gmm(5)
+    enrolment, test = draw(ubm, 200) + 0.5, draw(ubm, 1500) + 0.4
+    statistics = ubm.statistics(enrolment)
+    share = (statistics.counts / (statistics.counts + 10))[:, None]
+    means = share * statistics.first / statistics.counts[:, None] + (1 - share) * ubm.means
+    expected = np.mean(logsumexp(joint(ubm, test, means), axis=1) - logsumexp(joint(ubm, test), axis=1))
+    offsets = map_offsets(statistics.counts, ubm.centred(statistics), 10)
+    assert AdaptedModels(np.stack([offsets, 0 * offsets])).score(ubm, test) == pytest.approx([expected, 0], abs=1e-4)
+
+
+def planted_statistics(rank):
+    rng = seeded("planted")
+    loadings, counts = rng.normal(0, 0.5, (6, 5, rank)), rng.uniform(5, 40, (400, 6))
+    shifts = np.einsum("cdr,ur->ucd", loadings, rng.normal(size=(400, rank)))
+    centred = counts[..., None] * shifts + np.sqrt(counts)[..., None] * rng.normal(size=shifts.shape)
+    return loadings, counts.astype(np.float32), centred.astype(np.float32)
+
+
+@pytest.mark.parametrize("rank", [1, 3, 4])
+def test_extractor_em_climbs_and_recovers_a_planted_subspace(rank):
+    loadings, counts, centred = planted_statistics(rank)
+    extractor, history = Extractor.random(6, 5, ExtractorSettings(rank), 400), []
+    for _ in range(10):
+        sums = extractor.accumulate([(counts[:150], centred[:150]), (counts[150:], centred[150:])])
+        history.append(sums.objective)
+        extractor = extractor.maximise(sums)
+    assert all(later > earlier - 0.1 for earlier, later in pairwise(history))
+    assert subspace_angles(extractor.loadings.reshape(30, rank), loadings.reshape(30, rank)).max() < 0.08
+
+
+def test_an_ivector_is_the_closed_form_posterior_mean():
+    loadings, counts, centred = planted_statistics(3)
+    matrix = loadings.reshape(30, 3)
+    expected = np.linalg.solve(np.eye(3) + matrix.T * np.repeat(counts[0], 5) @ matrix, matrix.T @ centred[0].ravel())
+    np.testing.assert_allclose(
+        Extractor(loadings.astype(np.float32)).extract(counts[:1], centred[:1])[0], expected, rtol=1e-4
+    )
+
+
+def test_plda_scores_equal_the_gaussian_ratio():
+    rng = seeded("plda")
+    mean, (left, right), (a, b) = rng.normal(size=4), rng.normal(size=(2, 4)), rng.normal(size=(2, 4, 6))
+    between, total = a @ a.T, a @ a.T + b @ b.T
+    same = multivariate_normal.logpdf(
+        np.append(left, right), np.tile(mean, 2), np.block([[total, between], [between, total]])
+    )
+    apart = multivariate_normal.logpdf([left, right], mean, total).sum()
+    assert Plda.from_covariances(mean, between, b @ b.T).score(left[None], right[None]) == pytest.approx(same - apart)
+
+
+def test_plda_em_climbs_to_the_planted_covariances():
+    rng, speakers = seeded("plda em"), np.repeat(np.arange(2000), 4)
+    vectors = rng.normal(0, [3, 1, 0.1], (2000, 3))[speakers] + rng.normal(size=(8000, 3))
+    loadings, residual, history = np.eye(3), 2 * np.eye(3), []
+    for _ in range(10):
+        loadings, residual, objective = plda_pass(
+            loadings, residual, vectors.T @ vectors, *speaker_sums(vectors, speakers)
+        )
+        history.append(objective)
+    assert all(later >= earlier for earlier, later in pairwise(history))
+    assert Plda.train(vectors, speakers, 30).between == pytest.approx([9, 1, 0.01], rel=0.1, abs=0.05)
+
+
+def test_too_little_data_is_capped_regularised_and_said(caplog):
+    vectors = seeded("few").normal(size=(15, 100))
+    vectors[:, 7] = 1
+    backend = Backend.train(vectors, np.repeat(np.arange(5), 3), PldaSettings(50))
+    assert backend.lda.shape == (100, 4)
+    assert np.isfinite(backend.plda.score(backend.project(vectors), backend.project(vectors))).all()
+    assert "capped from 50 to 4" in caplog.text
+    assert "regularised" in caplog.text
+    with pytest.raises(ArasidError, match="two or more utterances"):
+        Backend.train(vectors, np.arange(15), PldaSettings())
+
+
+@pytest.mark.parametrize("margin", [False, True])
+def test_back_propagation_equals_finite_differences(margin):
+    rng = seeded("gradient")
+    loss = MarginSoftmax(3, 5, 0.2, 4, rng) if margin else CrossEntropy()
+    trainer = Trainer(4, [(3, 2, 6), (2, 1, 7)], 5, loss, rng)
+    clips, labels = rng.normal(size=(9, 14, 4)), rng.integers(3, size=9)
+    _, gradients = trainer.gradients(clips, labels)
+    for parameter, gradient in zip(trainer.parameters, gradients, strict=True):
+        step, original, ends = 1e-4 * rng.normal(size=parameter.shape), parameter.copy(), []
+        for sign in (1, -1):
+            parameter[:] = original + sign * step
+            ends.append(trainer.gradients(clips, labels)[0])
+        parameter[:] = original
+        assert (ends[0] - ends[1]) / 2 == pytest.approx(np.sum(gradient * step), rel=0.03, abs=3e-7)
+
+
+def test_a_trained_network_classifies_unseen_clips():
+    rng = seeded("fit")
+
+    def batch():
+        labels = rng.integers(2, size=32)
+        return rng.standard_normal((32, 30, 4), np.float32) * (1 + labels[:, None, None]).astype(np.float32), labels
+
+    network, (clips, labels) = Trainer(4, [(3, 2, 8)], 2, CrossEntropy(), rng).fit(batch, 300, 0.01, 0.01), batch()
+    assert (network(clips).argmax(axis=1) == labels).mean() > 0.9
+
+
+def test_stored_machines_agree_with_scikit_learn():
+    features = seeded("svm").normal(size=(200, 3))
+    expected = SVR(C=1, gamma=KERNEL_WIDTH / 3, epsilon=0.08).fit(features, features[:, 0] ** 2).predict(features[:5])
+    assert list(map(KernelMachine.fit(features, features[:, 0] ** 2), features[:5])) == pytest.approx(
+        expected, abs=1e-4
+    )
+    classifier = Classifier.fit(features, np.digitize(features[:, 0], [-0.5, 0.5]))
+    assert [classifier(np.array([x, 0, 0])) for x in (-1.5, 0, 1.5)] == [0, 1, 2]
+
+
+def test_the_comparer_turns_down_a_planted_nuisance():
+    rng, speakers = seeded("nuisance"), np.repeat(np.arange(60), 10)
+    vectors = (rng.normal(size=(60, 50))[speakers] + rng.normal(0, [20] + [0.5] * 49, (600, 50))).astype(np.float32)
+    comparer = Comparer.train(lambda: iter([(vectors[:300], speakers[:300]), (vectors[300:], speakers[300:])]), 5, 30)
+    assert abs(comparer.directions[0, 0]) > 0.99
+    enrolled = comparer.project(vectors[::10])
+    best = [comparer.score(enrolled, comparer.cohort_statistics(enrolled), test).argmax() for test in vectors[1::10]]
+    assert best == list(range(60))
+
+
+def test_stored_models_come_back_and_damage_is_named(tmp_path):
+    large = Extractor(seeded("big").standard_normal((60, 50, 400), np.float32))
+    for compact, tolerance in ((False, 0), (True, 0.03)):
+        storage.save(tmp_path, large, compact=compact)
+        np.testing.assert_allclose(storage.load(tmp_path, Extractor).loadings, large.loadings, atol=tolerance)
+    with pytest.raises(ArasidError, match="not a Gmm"):
+        storage.load(tmp_path, Gmm)
+    (tmp_path / "arrays.npz").write_bytes((tmp_path / "arrays.npz").read_bytes()[:999])
+    with pytest.raises(ArasidError, match="damaged"):
+        storage.load(tmp_path, Extractor)
+    (tmp_path / "model.json").write_text('{"format": 2}')
+    with pytest.raises(ArasidError, match="newer"):
+        storage.load(tmp_path, Extractor)
