@@ -10,7 +10,7 @@ import numpy as np
 from scenes import across_room, chapters, parser, readers, recordings
 
 from arasid import Home
-from arasid.arrays import RATE, seeded
+from arasid.arrays import RATE, pick, seeded
 from arasid.audio.files import encode_audio, read_audio
 from arasid.recipe.rttm import read_rttm
 from arasid.rooms.noise import excerpt
@@ -81,14 +81,8 @@ def television(corpus, strangers, responses, noises, rng):
         if p.name.startswith(("hungarian", "karissa", "kevin"))
     ]
     for number in range(120):
-        pool = (
-            music
-            if number % 6 == 4
-            else noises
-            if number % 6 == 5
-            else chapters(strangers[rng.integers(len(strangers))])
-        )
-        part = excerpt(pool[rng.integers(len(pool))], rng, 30 * RATE)
+        pool = music if number % 6 == 4 else noises if number % 6 == 5 else chapters(pick(rng, strangers))
+        part = excerpt(pick(rng, pool), rng, 30 * RATE)
         yield (32767 * across_room(part, responses[0], noises[0], rng)).astype("<i2").tobytes()
 
 

@@ -21,7 +21,7 @@ with tempfile.TemporaryDirectory() as scratch:
             )
         for mood, letters in (("angry", "W"), ("happy", "F"), ("sad", "T")):
             tests = [take for take in takes if take.name[5] in letters]
-            answers = [next(home.identify(take, whole=True)) for take in tests]
+            answers = [home.identify(take, whole=True)[0] for take in tests]
             scores = np.array([[answer.scores.get(actor, np.nan) for actor in actors] for answer in answers])
             results[mood] = chance_right(scores, np.array([actors.index(take.name[:2]) for take in tests]), 4)
         results["all"] = np.concatenate(list(results.values()))

@@ -89,7 +89,6 @@ for name, table, columns in (
     ratios, cells = cross_validated(table, columns), []
     for rows in (trials.place == place for place in PLACES):
         figures = verification_figures(ratios[rows], trials.targets[rows])
-        cells.append(
-            f"{100 - 100 * home_accuracy(trials.rows(rows), ratios[rows]).mean():.1f} / {100 * figures.eer:.1f} / {figures.cllr:.3f}"
-        )
+        error = 1 - home_accuracy(trials.rows(rows), ratios[rows]).mean()
+        cells.append(f"{100 * error:.1f} / {100 * figures.eer:.1f} / {figures.cllr:.3f}")
     print(name, *cells, sep=" | ")

@@ -73,7 +73,7 @@ def main():
                 )
             report(
                 f"{preset}: a 5 s window against four people",
-                seconds(lambda h=home: list(h.identify(window, whole=True)), 20),
+                seconds(lambda h=home: h.identify(window, whole=True), 20),
             )
         seven = np.column_stack([voice[: 60 * RATE] for voice in voices])
         used, _ = listen(home, seven, 2, "--channels", 7, "--per-channel")
@@ -81,7 +81,7 @@ def main():
         if arguments.hours:
             used, peaks = listen(home, voices[0][: 60 * RATE], round(60 * arguments.hours))
             report(
-                f"listen: {arguments.hours:g} hours piped (peak {peaks[0]:.0f} MB after a tenth, {peaks[-1]:.0f} MB at the end)",
+                f"listen: {arguments.hours:g} hours piped (peak {peaks[0]:.0f} MB at a tenth, then {peaks[-1]:.0f})",
                 used,
             )
 

@@ -10,10 +10,10 @@ from arasid.arrays import seeded
 from arasid.audio.files import audio_files, read_audio
 from arasid.frontend.mfcc import cepstra
 from arasid.frontend.settings import FrontEnd
-from arasid.models.pretrained import filter_bank
 from arasid.recipe.archives import read_archive, read_entry, write_archive
 from arasid.recipe.tables import read_table
 from arasid.scoring.metrics import verification_figures
+from arasid.systems.pretrained import filter_bank
 
 pytestmark = pytest.mark.slow
 

@@ -1,4 +1,4 @@
-"""`listen` on a pipe, on a real PulseAudio null sink, and with a real Mosquitto. The tests start both on this machine."""
+"""`listen` on a pipe, on a real PulseAudio null sink, and with a real Mosquitto. The tests start both."""
 
 import json
 import os
@@ -93,7 +93,7 @@ def test_buffers_keep_every_sample_and_its_time(sizes):
 
 def test_piped_audio_is_named_stamped_and_logged_after_a_torn_line(home):
     (home.path / "events.jsonl").write_text('{"torn')
-    files = {path for path in home.path.rglob("*")}
+    files = set(home.path.rglob("*"))
     events = piped(home, pcm(speech("ann", None, None, "guest", "bo")) + b"x")
     assert [(e["start"], e["speaker"] or e["decision"]) for e in events] == [
         (0, "ann"),
@@ -269,4 +269,4 @@ def test_enrolling_from_a_real_device(home, start, pulse, tmp_path):
         env=environment,
     ).stderr
     assert all(text in said for text in ("kitchen table", "level [#", "of 12 s of speech"))
-    assert next(home.identify(wav(tmp_path / "a.wav", speech("guest", seconds=8)), whole=True)).speaker == "dee"
+    assert home.identify(wav(tmp_path / "a.wav", speech("guest", seconds=8)), whole=True)[0].speaker == "dee"

@@ -87,7 +87,7 @@ def planted_statistics(rank):
 @pytest.mark.parametrize("rank", [1, 3, 4])
 def test_extractor_em_climbs_and_recovers_a_planted_subspace(rank):
     loadings, counts, centred = planted_statistics(rank)
-    extractor, history = Extractor.random(6, 5, ExtractorSettings(rank), 400), []
+    extractor, history = Extractor.random((6, 5), ExtractorSettings(rank), 400), []
     for _ in range(10):
         sums = extractor.accumulate([(counts[:150], centred[:150]), (counts[150:], centred[150:])])
         history.append(sums.objective)

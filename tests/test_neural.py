@@ -11,7 +11,8 @@ from arasid.home import presets
 
 
 def test_the_core_imports_no_network_runtime(tmp_path):
-    script = "import sys, arasid; arasid.Home().enroll('a', sys.argv[1]); print({'torch', 'onnxruntime', 'huggingface_hub'} & {*sys.modules})"
+    script = "import sys, arasid; arasid.Home().enroll('a', sys.argv[1]);"
+    script += "print({'torch', 'onnxruntime', 'huggingface_hub'} & {*sys.modules})"
     assert run(sys.executable, "-c", script, wav(tmp_path / "a.wav", voice(1, 5))).stdout == "set()\n"
 
 
@@ -37,7 +38,7 @@ def campplus():
 
 def answers(home, tmp_path):
     clips = [wav(tmp_path / f"{name}.wav", reader(READERS[name], 1, 5)) for name in ("ann", "bo", "guest")]
-    return [next(home.identify(clip, whole=True)).label for clip in clips]
+    return [home.identify(clip, whole=True)[0].label for clip in clips]
 
 
 @pytest.mark.slow

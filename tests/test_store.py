@@ -68,13 +68,13 @@ def test_a_home_that_cannot_be_read_is_left_alone(home, text, message):
 
 def test_a_damaged_cache_or_a_replaced_model_is_rebuilt_from_the_audio(home, tmp_path):
     clip = wav(tmp_path / "a.wav", voice(1, 3, 1))
-    before = list(home.identify(clip, whole=True))
+    before = home.identify(clip, whole=True)
     next(home.path.glob("cache/*/*")).write_bytes(b"PK junk")
-    assert list(Home(home.path).identify(clip, whole=True)) == before
+    assert Home(home.path).identify(clip, whole=True) == before
     home.convert(model=SHIPPED / "paper")
-    assert list(home.identify(clip, whole=True)) != before
+    assert home.identify(clip, whole=True) != before
     storage.save(next(home.path.glob("models/*")), storage.load(SHIPPED / "builtin", Model))
-    assert next(home.identify(clip, whole=True)).scores == before[0].scores
+    assert home.identify(clip, whole=True)[0].scores == before[0].scores
 
 
 @pytest.mark.parametrize("code", [errno.ENOSPC, errno.EROFS])

@@ -1,11 +1,13 @@
 """Small array helpers that every layer uses."""
 
 import zlib
-from typing import TypeAlias
+from collections.abc import Sequence
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
 Array: TypeAlias = np.ndarray
+T = TypeVar("T")
 
 RATE = 16_000
 """Samples a second at which audio travels through the package. A front end may resample for itself."""
@@ -16,6 +18,10 @@ TINY = 1e-20
 def seeded(*keys: object) -> np.random.Generator:
     """A generator that depends on its keys alone, so results do not depend on the order of the work."""
     return np.random.default_rng([zlib.crc32(str(key).encode()) for key in keys])
+
+
+def pick(rng: np.random.Generator, items: Sequence[T]) -> T:
+    return items[int(rng.integers(len(items)))]
 
 
 def decibels(power: Array | float) -> Array:

@@ -9,7 +9,7 @@ from hyperpyyaml import load_hyperpyyaml
 from speechbrain.inference.classifiers import EncoderClassifier
 
 from arasid.audio.files import read_audio
-from arasid.models.pretrained import read_weights
+from arasid.systems.pretrained import read_weights
 
 folder, samples = Path(sys.argv[1]), read_audio(Path(sys.argv[2]))
 text = f"""

@@ -127,7 +127,7 @@ def read_channels(source: Path | bytes, name: str = "") -> Array:
 
 def read_audio(source: Path | bytes, channel: int = 0, name: str = "") -> Array:
     samples = read_channels(source, name)
-    require(channel < samples.shape[1], f"{name or source}: has no channel {channel} (the first is 0)")
+    require(channel < samples.shape[1], f"{name or str(source)}: has no channel {channel} (the first is 0)")
     return np.ascontiguousarray(samples[:, channel])
 
 

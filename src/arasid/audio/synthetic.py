@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.signal import lfilter
 
-from arasid.arrays import RATE, Array, seeded
+from arasid.arrays import RATE, Array, pick, seeded
 
 VOWELS_HZ = np.array(
     [[280, 2250, 2900], [400, 1950, 2550], [550, 1770, 2500], [700, 1650, 2450], [720, 1100, 2500],
@@ -38,10 +38,10 @@ class SyntheticVoice:
 
     def _syllable(self, rng: np.random.Generator) -> Array:
         count = round(rng.uniform(0.12, 0.3) * RATE)
-        pitch = self.pitch * np.geomspace(*rng.uniform(0.88, 1.15, 2), count)
+        pitch = self.pitch * np.geomspace(rng.uniform(0.88, 1.15), rng.uniform(0.88, 1.15), count)
         pulses = np.diff(np.floor(np.cumsum(pitch) / RATE), prepend=0)
         sound = lfilter([1], [1, -self.tilt], pulses - pulses.mean() + self.breath * rng.standard_normal(count))
-        for formant in self.formants[rng.integers(len(self.formants))] * rng.normal(1, 0.03, 5):
+        for formant in pick(rng, list(self.formants)) * rng.normal(1, 0.03, 5):
             sound = _resonate(sound, formant, 60 + 0.04 * formant)
         sound *= np.hanning(count) ** 0.4 * rng.uniform(0.5, 1) / sound.std()
         hiss = _resonate(rng.standard_normal(round(0.07 * RATE)), self.hiss_hz * rng.uniform(0.9, 1.1), 700)

@@ -8,12 +8,14 @@ from argparse import Namespace
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from typing import Any
 
 from arasid.cli import output
 from arasid.errors import ArasidError, describe, require
 from arasid.home.answers import Answer
-from arasid.home.enrolment import Source, check_name, clean_name
+from arasid.home.enrolment import check_name, clean_name
 from arasid.home.home import Home
+from arasid.home.recordings import Source
 
 MOST_PLOTTED = 50
 PROGRESS_ABOVE_S = 120
@@ -40,7 +42,7 @@ def enroll(arguments: Namespace) -> None:
 
 def _with_progress(home: Home, file: str, arguments: Namespace) -> Iterator[Answer]:
     with ExitStack() as stack:
-        bars = []
+        bars: list[Any] = []
 
         def progress(done: float, total: float) -> None:
             if total > PROGRESS_ABOVE_S:
@@ -56,7 +58,7 @@ def _with_progress(home: Home, file: str, arguments: Namespace) -> Iterator[Answ
                 bars[0].update(round(min(done, total)) - bars[0].n)
 
         options = {"whole": arguments.whole, "per_channel": arguments.per_channel, "guest_rate": arguments.guest_rate}
-        for answer in home.identify(file, progress=progress, **options):
+        for answer in home.answers(file, progress=progress, **options):
             if bars and sys.stdout.isatty():
                 bars[0].clear()
             yield answer
@@ -65,12 +67,12 @@ def _with_progress(home: Home, file: str, arguments: Namespace) -> Iterator[Answ
 def identify(arguments: Namespace) -> int:
     home = Home(arguments.home)
     names = home.household().names
-    home.thresholds(home.household(), arguments.guest_rate)
+    home.household().thresholds(arguments.guest_rate)
     if arguments.plot:
         require(arguments.plot.suffix.lower() in (".png", ".svg", ".pdf"), "--plot takes a .png, .svg or .pdf file")
         require(len(arguments.files) <= MOST_PLOTTED, f"--plot draws at most {MOST_PLOTTED} files")
     for_people = not (arguments.json or arguments.rttm or arguments.csv)
-    show = output.print_json if arguments.json else output.print_rttm
+    show: output.Printer = output.print_json if arguments.json else output.print_rttm
     if arguments.csv or for_people:
         show = (
             output.csv_printer(names)

@@ -1,27 +1,32 @@
-"""Checks on a name and on recordings before they join a home."""
+"""Adding a person to a home: the checks that refuse, and the concerns that only warn."""
 
 import unicodedata
-from dataclasses import dataclass
-from pathlib import Path
-from typing import TypeAlias, get_args
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import get_args
 
 import numpy as np
 
-from arasid.arrays import RATE, Array, pieces
-from arasid.audio.files import open_audio, resampled
+from arasid.arrays import RATE
 from arasid.errors import require
-from arasid.frontend.quality import measure_quality
-from arasid.home.household import clearest
+from arasid.home import presets
+from arasid.home.cache import ModelCache
+from arasid.home.recordings import Recording
+from arasid.home.store import Manifest, Person, Store
 from arasid.scoring.decision import Decision
 
-Source: TypeAlias = str | Path | Array
-"""An audio file, or 16 kHz samples between -1 and 1."""
-
-FEWEST_SECONDS, ENOUGH_SECONDS = 3, 20
-LONGEST_RECORDING_S, MOST_SPEECH_S = 1800, 1800
+FEWEST_SECONDS, ENOUGH_SECONDS, MOST_SECONDS = 3, 20, 1800
 MOST_MEMBERS, LONGEST_NAME = 200, 100
-CLIPPED_SHARE = 0.002
 REVERBERANT_RT60 = 0.5
+CONFUSION_RATE = 0.003
+
+
+@dataclass(frozen=True)
+class Enrolled:
+    name: str
+    speech_seconds: float
+    """In all of this person's recordings."""
+    warnings: tuple[str, ...]
 
 
 def clean_name(name: str) -> str:
@@ -36,41 +41,55 @@ def check_name(name: str) -> None:
     require(name not in get_args(Decision), f"{name!r} is one of the answers, so it cannot be a name")
 
 
-@dataclass(frozen=True)
-class Recording:
-    name: str
-    samples: Array
-    speech_seconds: float
-    clipped: bool
-
-
-def read_recording(source: Source) -> Recording:
-    """The clearest channel of a file, and how much speech it holds."""
-    name = "the recording" if isinstance(source, np.ndarray) else str(source)
-    too_long = f"{name} is longer than {LONGEST_RECORDING_S // 60} minutes; a minute or two is enough"
-    if isinstance(source, np.ndarray):
-        require(
-            source.ndim in (1, 2) and np.isfinite(source).all(), "samples must be finite, shaped (samples[, channels])"
-        )
-        require(len(source) <= LONGEST_RECORDING_S * RATE, too_long)
-        rate, blocks = RATE, iter([(source[:, None] if source.ndim == 1 else source).astype(np.float32)])
-        channels = source.shape[1] if source.ndim == 2 else 1
-    else:
-        stream = open_audio(Path(source))
-        require(stream.seconds <= LONGEST_RECORDING_S, too_long)
-        rate, blocks, channels = stream.rate, stream.blocks, stream.channels
-    audio = np.concatenate([np.zeros((0, channels), np.float32), *resampled(blocks, rate, channels)])
-    ranked = (
-        clearest(audio[len(audio) // 2 :][: 60 * RATE] if len(audio) > 120 * RATE else audio) if channels > 1 else []
+def check_enough_speech(recordings: Sequence[Recording]) -> None:
+    found, where = sum(r.speech_seconds for r in recordings), ", ".join(r.name for r in recordings) or "nothing"
+    require(
+        found >= FEWEST_SECONDS, f"found {int(10 * found) / 10} s of speech in {where}; {FEWEST_SECONDS} s are needed"
     )
-    samples = np.ascontiguousarray(
-        audio[:, ranked[0][0] if ranked else audio.var(axis=0).argmax() if len(audio) else 0]
-    )
-    seconds = sum(measure_quality(piece).speech_seconds for piece in pieces(samples, 60 * RATE))
-    return Recording(name, samples, seconds, seconds > 0 and _is_clipped(samples))
 
 
-def _is_clipped(samples: Array) -> bool:
-    """Speech seldom comes near its own peak, unless the peak is a ceiling. Resampling leaves ripples above one."""
-    sizes = np.abs(samples)
-    return bool(np.mean(sizes > 0.93 * np.quantile(sizes, 0.9999)) > CLIPPED_SHARE)
+def _concerns(
+    cache: ModelCache, manifest: Manifest, known: tuple[Person, ...], name: str, recordings: Sequence[Recording]
+) -> Iterator[str]:
+    model = cache.model(manifest)
+    if model.note:
+        yield model.note
+    yield from (f"{r.name} is clipped; record it again more quietly" for r in recordings if r.clipped)
+    sample = np.concatenate([r.samples[: 30 * RATE] / np.abs(r.samples).max() for r in recordings])[: 30 * RATE]
+    if (rt60 := (model.room_estimator or presets.room_estimator()).rt60(sample)) > REVERBERANT_RT60:
+        yield f"the recording is reverberant (about {rt60:.1f} s); one made closer to the microphone works better"
+    if known and (heard := cache.unadjusted(manifest, known).hear(sample[:, None])):
+        bound = model.thresholds_for(len(known), None, CONFUSION_RATE)
+        for person, score in zip(known, heard.scores, strict=True):
+            if person.name != name and score > bound.min_score + bound.min_difference:
+                yield f"this voice matches {person.name}, who is already enrolled; the two may be confused"
+            elif person.name == name and score < -bound.min_difference:
+                yield f"this voice does not sound like {name}'s earlier recordings"
+
+
+def add_person(
+    store: Store, cache: ModelCache, manifest: Manifest, name: str, recordings: Sequence[Recording], *, start_over: bool
+) -> Enrolled:
+    """The caller holds the store's lock. Nothing changes until the last line."""
+    others = tuple(person for person in manifest.members if person.name != name)
+    require(len(others) < MOST_MEMBERS, f"a home holds at most {MOST_MEMBERS} people")
+    kept = (None if start_over else manifest.member(name)) or Person(name, ())
+    spoken, seen, new = [r for r in recordings if r.speech_seconds > 0], store.recordings(kept), []
+    for recording in spoken:
+        if not any(np.array_equal(recording.samples, samples) for samples in seen):
+            new.append(recording)
+            seen.append(recording.samples)
+    seconds = kept.speech_seconds + sum(recording.speech_seconds for recording in new)
+    require(seconds <= MOST_SECONDS, f"{name} would have over {MOST_SECONDS // 60} minutes of speech; use --replace")
+
+    warnings = [f"{r.name} holds no speech, and was left out" for r in recordings if r.speech_seconds == 0]
+    if len(new) < len(spoken):
+        warnings.append("some of this audio was given before, and is kept once")
+    if seconds < ENOUGH_SECONDS:
+        warnings.append(f"{name} has only {seconds:.0f} s of speech; {ENOUGH_SECONDS} s or more work much better")
+    warnings += _concerns(cache, manifest, (*others, kept) if kept.takes else others, name, spoken)
+
+    person = Person(name, kept.takes + tuple(store.add_take(r.samples, r.speech_seconds) for r in new))
+    cache.voice(manifest, person)
+    store.commit(replace(manifest, members=tuple(sorted((*others, person), key=lambda member: member.name))))
+    return Enrolled(name, person.speech_seconds, tuple(warnings))

@@ -12,6 +12,7 @@ from arasid.scoring.decision import Decision, Thresholds
 from arasid.systems.model import Judge
 
 MOST_MICROPHONES = 3
+GUEST_RATE = 0.03
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,13 @@ def pooled(stretches: Sequence[Heard]) -> Heard:
     return Heard(scores, overlap, sum(weights), stretches[int(np.argmax(weights))].channel)
 
 
+def scenes_of(channels: int, *, per_channel: bool) -> list[slice]:
+    return [slice(n, n + 1) for n in range(channels)] if per_channel else [slice(0, channels)]
+
+
 def clearest(audio: Array, noises: Sequence[Array | None] = ()) -> list[tuple[int, Quality]]:
     """The distinct channels that hold speech, the clearest first."""
-    heard = []
+    heard: list[tuple[int, Quality]] = []
     for channel, samples in enumerate(audio.T):
         if not any(np.array_equal(samples, audio[:, earlier]) for earlier, _ in heard):
             quality = measure_quality(np.ascontiguousarray(samples), noises[channel] if noises else None)
@@ -50,6 +55,9 @@ class Household:
     model_name: str
     adjustment: tuple[float, float] = (1.0, 0.0)
     """The slope and offset that `calibrate` found for this room."""
+
+    def thresholds(self, guest_rate: float | None, default_rate: float = GUEST_RATE) -> Thresholds:
+        return self.judge.model.thresholds_for(len(self.names), guest_rate, default_rate)
 
     def hear(self, audio: Array, channels: Sequence[tuple[int, Quality]] | None = None) -> Heard | None:
         """`audio` is (samples, channels): one scene, whose clearest few microphones' scores are averaged."""

@@ -3,10 +3,9 @@
 import logging
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,10 +14,7 @@ from arasid.audio.capture import Block, Microphone, pipe_blocks
 from arasid.errors import ArasidError, describe, require
 from arasid.frontend.quality import NoiseTracker
 from arasid.home.answers import Answer
-from arasid.home.household import Household, clearest
-
-if TYPE_CHECKING:
-    from arasid.home.home import Home
+from arasid.home.household import Household, clearest, scenes_of
 
 log = logging.getLogger(__name__)
 
@@ -64,10 +60,10 @@ def buffers(blocks: Iterator[Block], size: int) -> Iterator[Block]:
         yield Block(np.concatenate(held), began)
 
 
-def _current(home: "Home", said: set[str]) -> Household | None:
+def _current(members: Callable[[], Household], said: set[str]) -> Household | None:
     """A home that is empty or unreadable for a while must not end months of listening."""
     try:
-        household = home.household()
+        household = members()
     except (ArasidError, OSError) as error:
         if describe(error) not in said:
             log.warning("%s; nobody is named until that is mended", describe(error))
@@ -77,8 +73,9 @@ def _current(home: "Home", said: set[str]) -> Household | None:
     return household
 
 
-def listen(home: "Home", settings: ListenSettings) -> Iterator[Answer]:
-    home.thresholds(home.household(), settings.guest_rate)
+def listen(members: Callable[[], Household], settings: ListenSettings) -> Iterator[Answer]:
+    """`members` is asked before each buffer, so that a new member is picked up."""
+    members().thresholds(settings.guest_rate)
     microphone = None if settings.device == "-" else Microphone(settings.device, settings.channels, settings.rate)
     if microphone:
         blocks = microphone.blocks(settings.stop)
@@ -87,9 +84,7 @@ def listen(home: "Home", settings: ListenSettings) -> Iterator[Answer]:
             sys.stdin.fileno(), settings.rate or RATE, settings.channels, settings.sample_format, settings.stop
         )
     trackers = [NoiseTracker() for _ in range(settings.channels)]
-    scenes = (
-        [slice(n, n + 1) for n in range(settings.channels)] if settings.per_channel else [slice(0, settings.channels)]
-    )
+    scenes = scenes_of(settings.channels, per_channel=settings.per_channel)
     source, position, overruns, said = "default" if settings.device is None else str(settings.device), 0, 0, set[str]()
     for buffer in buffers(blocks, round(settings.window * RATE)):
         if microphone and microphone.overruns > overruns:
@@ -97,9 +92,9 @@ def listen(home: "Home", settings: ListenSettings) -> Iterator[Answer]:
             log.warning("audio was lost because detection fell behind; overruns so far: %d", overruns)
         start, position = position, position + len(buffer.samples)
         noises = [tracker.update(samples) for tracker, samples in zip(trackers, buffer.samples.T, strict=True)]
-        if household := _current(home, said):
+        if household := _current(members, said):
             rate = settings.guest_rate if household.judge.model.calibration else None
-            thresholds = home.thresholds(household, rate, GUEST_RATE)
+            thresholds = household.thresholds(rate, GUEST_RATE)
             stamp = datetime.fromtimestamp(buffer.time).astimezone().isoformat(timespec="milliseconds")
             for scene in scenes:
                 audio = buffer.samples[:, scene]

@@ -1,11 +1,14 @@
 """`arasid calibrate`: a slope and an offset for one real room, from a few labelled recordings."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from arasid.arrays import RATE, Array, pieces
+from arasid.audio.files import audio_files
 from arasid.errors import require
 from arasid.home.household import Household
 from arasid.scoring.calibration import TARGET_PRIOR
@@ -31,6 +34,21 @@ class CalibrationReport:
     after: ErrorRates
     slope: float
     offset: float
+
+
+def labelled_files(folder: Path, members: Sequence[str]) -> list[tuple[str, Path]]:
+    files = [
+        (unicodedata.normalize("NFC", p.relative_to(folder).parts[0]), p)
+        for p in audio_files(folder)
+        if p.parent != folder
+    ]
+    require(files, f"{folder} has no recordings; put them in a folder for each talker, such as {folder / members[0]}")
+    talkers = {name for name, _ in files}
+    for name in talkers - set(members):
+        near = " or ".join(member for member in members if member.casefold() == name.casefold())
+        require(not near, f"{folder / name}: is this {near}? Spell it as enrolled, or give a guest another name")
+    require(len(talkers) > 1 and talkers & set(members), f"{folder} needs a member, and a second member or a guest")
+    return files
 
 
 def score_windows(household: Household, recordings: Sequence[tuple[str, Array]]) -> tuple[Array, Array]:

@@ -70,8 +70,9 @@ class Extractor:
     """Shaped (Gaussians, dimensions, rank)."""
 
     @staticmethod
-    def random(gaussians: int, dimension: int, settings: ExtractorSettings, segments: int) -> "Extractor":
+    def random(ubm_shape: tuple[int, ...], settings: ExtractorSettings, segments: int) -> "Extractor":
         """A starting point, no larger than `segments` training segments can support."""
+        gaussians, dimension = ubm_shape
         rank = max(1, min(settings.ivector_dim, segments // SEGMENTS_A_FACTOR, gaussians * dimension))
         if rank < settings.ivector_dim:
             log.warning("i-vectors capped from %d to %d dimensions: all that %d segments support",

@@ -37,15 +37,16 @@ class Recording:
 
 
 def _utterance(recording: Recording) -> Utterance:
-    name, speaker, source = (
-        make_id(recording.speaker, recording.name),
+    name = make_id(recording.speaker, recording.name)
+    return Utterance(
+        name,
         make_id(recording.speaker),
         str(recording.path.absolute()),
+        recording=name if recording.channel else "",  # only `segments` can name a channel
+        channel=recording.channel,
+        condition=recording.condition,
+        session=make_id(recording.session),
     )
-    place = {"recording": name, "channel": recording.channel} if recording.channel else {}
-    return replace(
-        Utterance(name, speaker, source, condition=recording.condition, session=make_id(recording.session)), **place
-    )  # type: ignore[arg-type]
 
 
 def _cut(utterance: Utterance, seconds: float) -> tuple[Utterance, Utterance]:

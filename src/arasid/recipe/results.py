@@ -10,7 +10,7 @@ from arasid.arrays import Array
 from arasid.errors import require
 from arasid.scoring.metrics import Verification
 
-RESULTS = "results"
+RESULTS, MARGINS, CURVES = "results", "margins.npz", "det.npz"  # the files in a folder of results
 
 T = TypeVar("T")
 

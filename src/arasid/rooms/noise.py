@@ -15,7 +15,7 @@ def machine_noise(rng: np.random.Generator, count: int) -> Array:
     spectrum = gain * (rng.standard_normal(len(gain)) + 1j * rng.standard_normal(len(gain)))
     if rng.random() < 0.5:
         base = rng.choice([50.0, 60.0, rng.uniform(40, 400)])
-        order = np.arange(1, min(int(4000 / base), rng.integers(3, 40)))
+        order = np.arange(1, min(int(4000 / base), int(rng.integers(3, 40))))
         tones = rng.standard_normal(len(order)) * order ** -rng.uniform(0.5, 1.5)
         tones *= np.linalg.norm(spectrum) / np.linalg.norm(tones) * 10 ** rng.uniform(-0.7, 0.4)
         spectrum[np.rint(order * base * size / RATE).astype(int)] += tones

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arasid.arrays import RATE, Array
+from arasid.arrays import RATE, Array, pick
 from arasid.rooms.noise import add_noise, excerpt, machine_noise
 from arasid.rooms.response import convolve, reverberate
 from arasid.rooms.shoebox import random_room
@@ -50,7 +50,7 @@ class Scenes:
         def noise() -> Array:
             kind = rng.random()
             if kind < 0.2 and recorded_noises:
-                return recorded_noises[rng.integers(len(recorded_noises))]
+                return pick(rng, recorded_noises)
             return babble(voices, rng, 8 * RATE) if kind > 0.85 else machine_noise(rng, 8 * RATE)
 
         click = np.eye(1, 512, 256, dtype=np.float32)[0]
@@ -61,11 +61,11 @@ class Scenes:
         )
 
     def noise(self, rng: np.random.Generator, count: int) -> Array:
-        return excerpt(self.noises[rng.integers(len(self.noises))], rng, count)
+        return excerpt(pick(rng, self.noises), rng, count)
 
     def through(self, samples: Array, rng: np.random.Generator, *, far: bool) -> Array:
         pool = self.rooms if far else self.microphones
-        return reverberate(samples, pool[rng.integers(len(pool))])
+        return reverberate(samples, pick(rng, pool))
 
     def hear_anywhere(self, samples: Array, rng: np.random.Generator) -> Array:
         """A quarter close by, the rest across a room; from loud noise to almost none."""

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from arasid.arrays import RATE, Array, pieces, seeded, unit_length
+from arasid.arrays import RATE, Array, pick, pieces, seeded, unit_length
 from arasid.errors import require
 from arasid.frontend.quality import without_long_pauses
 from arasid.frontend.wideband import gmm_frames, log_mel, network_frames
@@ -44,7 +44,7 @@ def home_copies(parts: Sequence[Array]) -> list[list[Array]]:
     for number, versions in enumerate(rooms):
         wet = (convolve(part, versions[n % VERSIONS]) for n, part in enumerate(parts))
         snr_db = BANK_SNRS_DB[number % len(BANK_SNRS_DB)]
-        copies.append([add_noise(x, excerpt(noises[rng.integers(len(noises))], rng, len(x)), snr_db) for x in wet])
+        copies.append([add_noise(x, excerpt(pick(rng, noises), rng, len(x)), snr_db) for x in wet])
     return copies
 
 

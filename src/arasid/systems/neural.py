@@ -11,10 +11,10 @@ from arasid.audio.files import resample
 from arasid.errors import require
 from arasid.frontend.quality import without_long_pauses
 from arasid.models.plda import Backend
-from arasid.models.pretrained import Weights, read_weights
 from arasid.rooms.banks import Bank, bank_audio
 from arasid.systems.base import Scorer, TwoStepSystem, Voice
 from arasid.systems.builtin import home_copies
+from arasid.systems.pretrained import Weights, read_weights
 
 PIECE = 8 * RATE
 SHORTEST = RATE // 4

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from arasid.arrays import RATE, Array
+from arasid.arrays import RATE, Array, pick
 from arasid.audio.files import resample
 from arasid.frontend.quality import measure_quality
 from arasid.rooms.noise import add_noise, excerpt
@@ -57,11 +57,7 @@ def _window(recording: Array, place: str, scenes: Scenes, rooms: Sequence[Array]
     samples = excerpt(recording, rng, min(len(recording), round(rng.choice(WINDOW_SECONDS) * RATE)))
     if place != "close":
         measured = rooms and rng.random() < 0.7
-        samples = (
-            reverberate(samples, rooms[rng.integers(len(rooms))])
-            if measured
-            else scenes.through(samples, rng, far=True)
-        )
+        samples = reverberate(samples, pick(rng, rooms)) if measured else scenes.through(samples, rng, far=True)
         snr_db = rng.uniform(18, 35) if place == "far" else rng.uniform(4, 16)
         samples = add_noise(samples, scenes.noise(rng, len(samples)), snr_db)
     if rng.random() < NARROW_BAND_SHARE:

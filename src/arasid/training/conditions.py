@@ -67,7 +67,7 @@ def train_condition(
     rng, share = seeded("condition"), ubm_settings.max_frames / sum(len(segment.frames) for segment in training)
     ubm = train_ubm_on(np.vstack([s.frames[rng.random(len(s.frames)) < share] for s in training]), ubm_settings)
     counts, centred = stacked_statistics(ubm, [segment.frames for segment in training])
-    extractor = Extractor.random(*ubm.means.shape, extractor_settings, len(training))
+    extractor = Extractor.random(ubm.means.shape, extractor_settings, len(training))
     for _ in range(extractor_settings.num_iters):
         batches = ((counts[s : s + BATCH], centred[s : s + BATCH]) for s in range(0, len(counts), BATCH))
         extractor = extractor.maximise(extractor.accumulate(batches))

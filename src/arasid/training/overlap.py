@@ -23,7 +23,7 @@ class OverlapSettings:
     num_examples: int = 16_000
     """At most; a small corpus gives two for each second of its speech."""
     num_epochs: int = 10
-    false_rate: float = 0.005
+    false_rate: float = 0.01
     """The share of one person's windows that may be taken for overlap."""
 
     def __post_init__(self) -> None:

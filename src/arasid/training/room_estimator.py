@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arasid.arrays import RATE, Array
+from arasid.arrays import RATE, Array, pick
 from arasid.errors import require
 from arasid.rooms.blind import room_features
 from arasid.rooms.noise import add_noise, excerpt
@@ -45,11 +45,11 @@ def examples(
             if kind < DRY_SHARE:
                 rt60, response = 0.0, np.ones(1)
             elif kind > 0.75 and given_rooms:
-                rt60, response = given_rooms[rng.integers(len(given_rooms))]
+                rt60, response = pick(rng, given_rooms)
             else:
                 response = random_response(rng, rng.uniform(0.5, 1.52) ** 2)  # 0.25-2.3 s, the short ones oftener
                 rt60 = measure_rt60(response, RATE)
-        dry = excerpt(voices[rng.integers(len(voices))], rng, round(rng.uniform(1.8, 6) * RATE))
+        dry = excerpt(pick(rng, voices), rng, round(rng.uniform(1.8, 6) * RATE))
         heard = reverberate(scenes.through(dry, rng, far=False), response)
         if rng.random() < settings.noisy_share:
             heard = add_noise(heard, scenes.noise(rng, len(heard)), rng.uniform(settings.lowest_snr, 40))

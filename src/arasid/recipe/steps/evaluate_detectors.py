@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid.arrays import RATE, Array, pieces, seeded
+from arasid.arrays import RATE, Array, pick, pieces, seeded
 from arasid.audio.files import audio_files, read_audio
 from arasid.errors import require
 from arasid.frontend.overlap import OverlapDetector
@@ -44,7 +44,7 @@ def mixture_lines(
     rng, size, overlapped = seeded("evaluate overlap"), 5 * RATE, np.arange(2 * count) % 2 == 1
     flagged = []
     for both in overlapped:
-        room, pair = responses[rng.integers(len(responses))], rng.choice(len(voices), 2, replace=False)
+        room, pair = pick(rng, responses), rng.choice(len(voices), 2, replace=False)
         first, second = (excerpt(voices[index], rng, size) for index in pair)
         heard = reverberate(add_noise(first, second, 0) if both else first, room)
         flagged.append(_flags(detector, add_noise(heard, machine_noise(rng, size), SNR_DB)))

@@ -15,7 +15,7 @@ from arasid.recipe.datadir import Utterance, by_speaker, read_data_dir
 from arasid.recipe.features import Stored, stored_features
 from arasid.recipe.jobs import Launcher, chunks
 from arasid.recipe.products import SYSTEM_NAMES, check_product, enroll_people, load_system, read_voices
-from arasid.recipe.results import condition_groups, count_line, join, mean_groups, parse_keys, write_results
+from arasid.recipe.results import MARGINS, condition_groups, count_line, join, mean_groups, parse_keys, write_results
 from arasid.recipe.sources import load_readable
 from arasid.recipe.stamps import FEATURES
 from arasid.recipe.step import making
@@ -29,7 +29,6 @@ log = logging.getLogger(__name__)
 
 PEOPLE_AT_ONCE = 48  # bounds a job's memory, however many are enrolled
 WINDOWS_AT_ONCE = 100
-MARGINS = "margins.npz"
 
 
 @lru_cache(maxsize=1)

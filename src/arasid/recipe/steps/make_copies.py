@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from arasid.arrays import seeded
+from arasid.arrays import pick, seeded
 from arasid.errors import require
 from arasid.recipe.conf import read_conf
 from arasid.recipe.datadir import Utterance, data_tables, read_data_dir
@@ -53,7 +53,7 @@ def copy_of(
     copy = replace(utterance, id=name, condition=join(condition, own_keys, keys))
     if room is None:
         return copy
-    noise = str(noises[seeded(name, "noise").integers(len(noises))]) if noises else ""
+    noise = str(pick(seeded(name, "noise"), noises)) if noises else ""
     snr = settings.snr if settings.add_noise else math.inf
     place = utterance.source, utterance.start, utterance.end, utterance.channel
     source = Copy(*place, str(room.path), noise, snr, name).command()

@@ -45,7 +45,7 @@ def run(ubm: Path, data: Path, extractor: Path, *, launcher: Launcher, config: P
     with making("train_extractor", extractor, [ubm, data, data / FEATURES, config], settings, launcher) as step:
         tasks = [(step.scratch / f"statistics.{n}", part) for n, part in enumerate(chunks(stored, 300))]
         batches = [b for done in step.jobs.map("statistics", partial(write_statistics, system), tasks) for b in done]
-        model = Extractor.random(*system.ubm.means.shape, settings, sum(size for _, size in batches))
+        model = Extractor.random(system.ubm.means.shape, settings, sum(size for _, size in batches))
         files, current = [path for path, _ in batches], step.scratch / "loadings.npy"
         shards = chunks(files, -(-len(files) // (2 * -(-len(files) // 64))), MOST_SHARDS)
         for number in range(1, settings.num_iters + 1):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from arasid.recipe.datadir import Utterance, by_speaker, read_data_dir
 from arasid.recipe.features import Stored, stored_features
 from arasid.recipe.jobs import Launcher, chunks
 from arasid.recipe.products import check_product, enroll_people, load_system, read_voices
-from arasid.recipe.results import condition_groups, eer_line, join, mean_groups, parse_keys, write_results
+from arasid.recipe.results import CURVES, condition_groups, eer_line, join, mean_groups, parse_keys, write_results
 from arasid.recipe.sources import load
 from arasid.recipe.stamps import FEATURES
 from arasid.recipe.step import making
@@ -27,7 +28,6 @@ from arasid.systems.multicondition import SETUPS, MultiConditionSystem, Setup, s
 
 log = logging.getLogger(__name__)
 
-CURVES = "det.npz"
 NO_SPEECH_SCORE = -100.0
 
 
@@ -142,7 +142,7 @@ def run(
         groups = condition_groups(["trials" if trials else tested[name].condition for _, name, _ in pairs])
         labels = (f"{pair} {'target' if target else 'nontarget'}\n" for pair, target in zip(ids, targets, strict=True))
         (step.output / "trials").write_text("".join(labels), encoding="utf-8")
-        lines, curves = list[str](), {}
+        lines, curves = list[str](), dict[str, Any]()
         for variant, values in zip(variants, scores, strict=True):
             head = f"system={variant.kind} setup={variant.setup}"
             lines += result_lines(values, targets, groups, head, join("select=oracle" * variant.oracle, keys))

@@ -1,0 +1,78 @@
+"""A home's model, and everything derived from its audio under that model."""
+
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from arasid import storage
+from arasid.arrays import Array
+from arasid.errors import require
+from arasid.home import presets
+from arasid.home.household import Household
+from arasid.home.room_calibration import fit_adjustment, score_windows
+from arasid.home.store import Manifest, Person, Store, cache_key
+from arasid.systems.base import Voice
+from arasid.systems.model import Judge, Model
+
+
+class ModelCache:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._loaded: tuple[str, Model] | None = None
+
+    def _folder(self, manifest: Manifest) -> Path:
+        return self._store.path / "models" / manifest.model if manifest.model else presets.SHIPPED / manifest.preset
+
+    def digest(self, manifest: Manifest) -> str:
+        return storage.read_description(self._folder(manifest))["digest"]
+
+    def name(self, manifest: Manifest) -> str:
+        return f"{manifest.preset}-{self.digest(manifest)[:4]}"
+
+    def model(self, manifest: Manifest) -> Model:
+        digest = self.digest(manifest)
+        if not self._loaded or self._loaded[0] != digest:
+            self._loaded = digest, storage.load(self._folder(manifest), Model)
+        return self._loaded[1]
+
+    def adopt(self, manifest: Manifest, choice: presets.Choice) -> Manifest:
+        copy = self._store.add_model(choice.own) if choice.own else ""
+        return replace(manifest, preset=choice.preset, model=copy, model_source=choice.source)
+
+    def check_same(self, manifest: Manifest, preset: str | None, model: str | Path | None) -> None:
+        source = presets.source_name(model)
+        same = source in ("", manifest.model_source)
+        if source and (Path(source) / storage.DESCRIPTION).exists():
+            same = storage.digest_of(storage.load(Path(source), Model)) == storage.digest_of(self.model(manifest))
+        mend = "leave out --preset and --model, or use `arasid convert`"
+        require(same and preset in (None, manifest.preset), f"this home uses the model {self.name(manifest)}; {mend}")
+
+    def _key(self, manifest: Manifest, *people: Person) -> str:
+        return cache_key(f"{self.digest(manifest)} {version('arasid')}", people)
+
+    def voice(self, manifest: Manifest, person: Person) -> Voice:
+        def enroll() -> Voice:
+            return self.model(manifest).enroll(self._store.recordings(person))
+
+        return self._store.cached(person.takes[0], self._key(manifest, person), enroll)
+
+    def unadjusted(self, manifest: Manifest, people: tuple[Person, ...]) -> Household:
+        judge = Judge(self.model(manifest), [self.voice(manifest, person) for person in people])
+        return Household([person.name for person in people], judge, self.name(manifest))
+
+    def household(self, manifest: Manifest) -> Household:
+        household = self.unadjusted(manifest, manifest.members)
+        # Only members who were recorded in the room count, so that a new member changes nobody's scores.
+        recorded = tuple(p for p in manifest.members if any(p.name == talker.name for talker in manifest.calibration))
+        if not recorded or not household.judge.model.calibration:
+            return household
+
+        def refit() -> dict[str, Array]:
+            takes = [(p.name, samples) for p in manifest.calibration for samples in self._store.recordings(p)]
+            return {"line": np.array(fit_adjustment(*score_windows(self.unadjusted(manifest, recorded), takes)))}
+
+        owner, key = manifest.calibration[0].takes[0], self._key(manifest, *recorded, *manifest.calibration)
+        slope, offset = self._store.cached(owner, key, refit)["line"].tolist()
+        return replace(household, adjustment=(slope, offset))
