@@ -1,10 +1,15 @@
 import os
+import subprocess
+import tempfile
+from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import pytest
-from helpers import SHARED, need
+from helpers import READERS, SHARED, eventually, free_port, need, program, reader, run
 from hypothesis import settings
+
+from arasid import Home
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -24,11 +29,62 @@ def corpus():
 @pytest.fixture(scope="session")
 def family(corpus, tmp_path_factory):
     """A home of ann, bo and cy under the built-in model. Copy it before changing it."""
-    from helpers import READERS, reader
-
-    from arasid import Home
-
     home = Home(tmp_path_factory.mktemp("family") / "home")
     for name in ("ann", "bo", "cy"):
         home.enroll(name, reader(READERS[name], 0, 40))
     return home
+
+
+SLURM_CONF = """
+ClusterName=test
+SlurmctldHost=localhost(127.0.0.1)
+SlurmctldPort={ports[0]}
+SlurmdPort={ports[1]}
+CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
+AuthInfo=socket={folder}/munge.socket
+StateSaveLocation={folder}
+SlurmdSpoolDir={folder}/spool
+SlurmctldPidFile={folder}/controller.pid
+SlurmdPidFile={folder}/node.pid
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+MpiDefault=none
+SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU
+SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1
+SlurmdParameters=config_overrides
+JobAcctGatherType=jobacct_gather/linux
+JobAcctGatherFrequency=1
+JobAcctGatherParams=OverMemoryKill
+KillWait=2
+NodeName=node NodeHostname=localhost NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000
+PartitionName=all Nodes=node Default=YES
+"""
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """The environment in which sbatch reaches a one-node Slurm of our own."""
+    munged, controller, node = map(program, ("munged", "slurmctld", "slurmd"))
+    need(os.geteuid() == 0, "a Slurm node must run as root")
+    with tempfile.TemporaryDirectory() as name:
+        folder, environment = Path(name), {"SLURM_CONF": f"{name}/slurm.conf"}
+        folder.chmod(0o755)
+        (folder / "slurm.conf").write_text(SLURM_CONF.format(folder=folder, ports=[free_port(), free_port()]))
+        run(program("mungekey"), "--create", f"--keyfile={folder}/munge.key")
+        files = [f"--{kind}-file={folder}/munge.{kind}" for kind in ("key", "pid", "log", "seed")]
+        daemons = [subprocess.Popen([munged, "--foreground", f"--socket={folder}/munge.socket", *files])]
+        try:
+            eventually((folder / "munge.socket").exists)
+            daemons += [
+                subprocess.Popen(c, env=os.environ | environment)
+                for c in ([controller, "-D"], [node, "-D", "-N", "node"])
+            ]
+            eventually(
+                lambda: b"idle" in subprocess.run(["sinfo"], env=os.environ | environment, capture_output=True).stdout
+            )
+            yield environment
+        finally:
+            for daemon in reversed(daemons):
+                daemon.terminate()
+                daemon.wait()

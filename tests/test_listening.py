@@ -5,7 +5,6 @@ import os
 import queue
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import threading
@@ -17,7 +16,7 @@ import numpy as np
 import paho.mqtt.client as mqtt
 import pytest
 import soxr
-from helpers import BIN, READERS, json_lines, program, reader, run, wav
+from helpers import BIN, READERS, free_port, json_lines, program, reader, run, wav
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -133,8 +132,7 @@ def test_a_password_in_the_address_is_refused_and_not_shown(home):
 
 @pytest.mark.slow
 def test_mqtt_announces_itself_and_outlives_a_broker_restart(home, start, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     run(program("mosquitto_passwd"), "-c", "-b", tmp_path / "passwords", "me", "pass word")
     user = "user root\n" * (os.geteuid() == 0)
     (tmp_path / "m.conf").write_text(f"listener {port} 127.0.0.1\npassword_file {tmp_path / 'passwords'}\n{user}")

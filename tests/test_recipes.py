@@ -97,6 +97,19 @@ def test_measured_rooms_and_a_users_trials(toy):
     assert "holds another corpus" in run("./run.sh", "--work", toy / "top", status=1).stderr
 
 
+def test_slurm_gives_the_results_of_a_local_run(toy, cluster):
+    options = ["--corpus", toy / "libri", "--conf", toy / "conf", "--work", toy / "slurm", "--nj", 2]
+    run("./run.sh", *options, "--cmd", "utils/slurm.py --mem 3G", env=cluster)
+    assert list((toy / "slurm/exp/ubm/log/q").glob("accumulate.*.out"))
+    for name in (
+        "identify/ubm_distant/scores",
+        "identify/plda_distant/scores",
+        "verify/rt/results",
+        "model/model.json",
+    ):
+        assert (toy / "slurm/exp" / name).read_text() == (toy / "top/exp" / name).read_text()
+
+
 def test_a_network_joins_stages_6_and_7_and_is_exported_with_thresholds(toy):
     network = provided("ARASID_CAMPPLUS", "CAM++ as an ONNX file")
     run(

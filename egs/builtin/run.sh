@@ -4,11 +4,13 @@
 set -euo pipefail
 
 stage=0
-stop_stage=6
+stop_stage=7
 corpus=""     # LibriSpeech; dev-clean and test-clean are never used
 rooms=""      # measured impulse responses, for calibration and the RT60 estimator
 noise=""      # noise recordings, besides the synthetic ones
 fold=0        # which quarter of the readers is held out, 0 to 3
+embedding=""  # a pretrained network to fit shipped thresholds for, under the name in --embedding-name
+embedding_name=network
 install=false # copy the models into the package
 top=""        # a top-level run's work folder, whose products are reused where the settings agree
 work=""       # where data/ and exp/ go; here if empty
@@ -20,6 +22,12 @@ cmd=""
 # shellcheck source=utils/recipe.sh
 . "$(dirname "$0")/../../utils/recipe.sh"
 own_conf=${own_conf:-egs/builtin/conf}
+
+ship() {
+  $install || return 0
+  mkdir -p "src/arasid/presets/$1"
+  cp "$exp/$1/model.json" "$exp/$1/arrays.npz" "src/arasid/presets/$1"
+}
 
 if stage 0 "prepare the background readers, and hold some out"; then
   [ -n "$corpus" ] || die "--corpus is needed"
@@ -53,6 +61,7 @@ if stage 5 "calibrate on the held-out readers, and export"; then
     --held-out "$data/held_out" --rooms "$rooms" --noise "$noise" "$exp/system" "$exp/builtin"
   report --note "Speech: real (held-out background readers); close, and in rooms that are ${rooms:+mostly measured, otherwise }simulated." \
     "$exp/builtin"
+  ship builtin
 fi
 
 if stage 6 "the paper preset"; then
@@ -61,10 +70,13 @@ if stage 6 "the paper preset"; then
     "$data/background" "$exp/ubm"
   steps/export_model.sh --config "$conf/decision.conf" --bank-config "$conf/bank.conf" --overlap "$exp/overlap" \
     "$exp/ubm" "$exp/paper"
-  if $install; then
-    for preset in builtin paper; do
-      mkdir -p "src/arasid/presets/$preset"
-      cp "$exp/$preset/model.json" "$exp/$preset/arrays.npz" "src/arasid/presets/$preset"
-    done
-  fi
+  ship paper
+fi
+
+if [ -n "$embedding" ] && stage 7 "thresholds for a pretrained network"; then
+  steps/import_network.sh "$embedding" "$exp/pretrained"
+  steps/export_model.sh "${jobs[@]}" --config "$own_conf/decision.conf" --opts --calibration-windows=2000 \
+    --for-shipping true --held-out "$data/held_out" --rooms "$rooms" --noise "$noise" \
+    "$exp/pretrained" "$exp/neural-$embedding_name"
+  ship "neural-$embedding_name"
 fi

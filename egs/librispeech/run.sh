@@ -11,6 +11,7 @@ noise=""               # recordings without speech, for LTSD's
 meeting=""             # a folder with a real meeting and its .rttm, for both
 gaussians="64 128 256"
 enroll_seconds=60      # leaves some of the same chapter for the paper's protocol
+pool=false             # pool Figures 4-6 with the ema and lab recipes, whose work folders lie beside this one
 top=""                 # a top-level run's work folder, whose products are reused where the settings agree
 work=""                # where data/, exp/ and RESULTS go; here if empty
 conf=""                # replaces the top-level conf/
@@ -69,6 +70,8 @@ if stage 5 "the overlap detector and LTSD"; then
 fi
 
 if stage 6 "report"; then
-  report --margins "table3/ubm_cmn-warp_*_plate" --note "Homes of four. Rooms are simulated, except where a line says rooms=measured." \
+  margins="table3/ubm_cmn-warp_*_plate"
+  ! $pool || margins="../../*/exp/table*/ubm_cmn-warp_*_plate"
+  report --margins "$margins" --note "Homes of four. Rooms are simulated, except where a line says rooms=measured." \
     "$exp"/table[23]/* "$exp/detectors"
 fi

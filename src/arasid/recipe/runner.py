@@ -26,7 +26,11 @@ class Request:
     variable: str
     numbers: range
     log: str
-    command: str
+    words: tuple[str, ...]
+
+    @property
+    def command(self) -> str:
+        return " ".join(map(_glue, self.words))
 
     def for_job(self, text: str, number: object) -> str:
         return text.replace(self.variable, str(number)) if self.variable else text
@@ -70,7 +74,7 @@ def parse_request(arguments: Sequence[str]) -> Request:
     require(len(words) >= 2, USAGE)
     log = words.popleft()
     require(len(numbers) == 1 or variable in log, f"with several jobs, the log's name must hold {variable}")
-    return Request(options, variable, numbers, log, " ".join(map(_glue, words)))
+    return Request(options, variable, numbers, log, tuple(words))
 
 
 def run_logged(log: Path, command: str, job: Callable[[TextIO], int]) -> int:
@@ -139,3 +143,7 @@ def main(run: Callable[[Request], None] = run_locally) -> int:
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
