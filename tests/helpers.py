@@ -19,7 +19,7 @@ from arasid.audio.synthetic import SyntheticVoice
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
 BIN = Path(sys.executable).parent
-READERS = {"ann": "84", "bo": "174", "cy": "1462", "guest": "2428"}
+READERS = {"ann": "2412", "bo": "174", "cy": "1462", "guest": "2428"}
 
 
 def need(condition, reason):

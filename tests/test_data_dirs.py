@@ -74,7 +74,8 @@ def test_split_then_combine_gives_the_directory_back(tmp_path, caplog):
     run("utils/combine_data.sh", tmp_path / "all", source / "split2/2", source / "split2/1")
     for name in ("utt2spk", "wav.scp", "spk2utt", "spk2gender"):
         assert (tmp_path / "all" / name).read_text() == (source / name).read_text()
-    run("utils/subset_data_dir.sh", "--count", 2, source, tmp_path / "two")
+    run("utils/subset_data_dir.sh", source, 2, tmp_path / "two")
+    run("utils/validate_data_dir.sh", "--no-feats", "--no-text", tmp_path / "two")
     assert len(read_table(tmp_path / "two/utt2spk")) == 2
 
 

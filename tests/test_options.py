@@ -49,6 +49,7 @@ def test_any_conf_value_is_taken_or_refused_cleanly(tmp_path_factory, name, valu
     "text",
     [
         "microphone,distance\n1,0.5\nfar,3\n",
+        "microphone,distance\n1,0.5\u00a0m\nfar,\uff13\nTotal,3.5\n",
         "\ufeffMicrophone;Distance (m)\r\n1;0,5\r\nfar;3\r\n;\r\n",
         "Our lab,,\n,,\nnote,Distance [cm],Mic\nx,50,1\n,300,far",
         'mic\tdistance\n 1 \t"0.5 m"\nfar\t300cm\n',

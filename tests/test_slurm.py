@@ -33,7 +33,7 @@ def test_failed_cancelled_and_greedy_jobs_fail_and_name_their_logs(cluster, tmp_
     assert f"1 / 2 failed, log is in {tmp_path}/my logs/job.2.log" in said
     run("utils/slurm.py", "--pick", "failed", "JOB=1:2", log, "echo", "again", env=cluster)
     assert ["again" in (log.parent / f"job.{n}.log").read_text() for n in (1, 2)] == [False, True]
-    greedy = [sys.executable, "-c", "import time; x = b'x' * 400_000_000; time.sleep(60)"]
+    greedy = [sys.executable, "-c", "import time; x = b'x' * 400_000_000; time.sleep(40)"]
     cancelled = ["scancel", "$SLURM_JOB_ID", ";", "sleep", 60]
     for command in (greedy, cancelled):
         said = run("utils/slurm.py", "--mem", "100M", tmp_path / "one.log", *command, env=cluster, status=1).stderr

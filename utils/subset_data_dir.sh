@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Takes part of a data directory, evenly. With no option, copies it.
-# Usage: utils/subset_data_dir.sh [options] <data-dir> <subset-dir>
+# Usage: utils/subset_data_dir.sh [options] <data-dir> [<count>] <subset-dir>
 # shellcheck disable=SC2034
 set -euo pipefail
 
@@ -12,4 +12,5 @@ spk_list=""    # only the speakers in this file
 
 # shellcheck source=utils/step.sh
 . "$(dirname "$0")/step.sh"
+if [ $# -eq 3 ]; then count=$2 && set -- "$1" "$3"; fi
 launch 2 "$@"

@@ -1,7 +1,9 @@
 """What every `local/prepare_*` script shares. A script lists its recordings; this splits and writes them."""
 
 import logging
+import shutil
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,7 +12,7 @@ from typing import Literal
 from arasid.errors import ArasidError, require
 from arasid.files import read_text, write_text
 from arasid.recipe.command import run_command
-from arasid.recipe.datadir import Utterance, by_speaker, data_tables, make_id, read_data_dir, write_tables
+from arasid.recipe.datadir import GENERATED, Utterance, by_speaker, data_tables, make_id, read_data_dir, write_tables
 from arasid.recipe.sources import with_durations
 from arasid.recipe.speakers import sessions_of, total_seconds
 from arasid.recipe.step import report_skipped
@@ -18,6 +20,8 @@ from arasid.recipe.step import report_skipped
 log = logging.getLogger(__name__)
 
 Role = Literal["any", "background", "evaluation", "enroll", "test"]
+Part = Literal["all", "background", "evaluation"]
+Sets = dict[str, list[Utterance]]
 ABOUT = "about.txt"
 SESSION_SETS = ("test_same_session", "test_other_session")
 FEWEST_FOR_OWN_BACKGROUND = 12
@@ -68,60 +72,59 @@ def split_speaker(own: Sequence[Utterance], seconds: float) -> tuple[list[Uttera
     return first[:count], first[count:], [utterance for session in others for utterance in session]
 
 
-def write_corpus(
-    recordings: Iterable[Recording], data: Path, about: str, part: str = "all", enroll_seconds: float = 120
-) -> None:
-    listed = [recording for recording in recordings if part != "evaluation" or recording.role != "background"]
-    if part == "background":
-        listed = [recording for recording in listed if recording.role in ("any", "background")]
-    require(listed, f"found no recordings in the layout that {Path(sys.argv[0]).name} expects; see its --help")
+def _by_role(recordings: Sequence[Recording]) -> Sets:
+    require(recordings, f"found no recordings in the layout that {Path(sys.argv[0]).name} expects; see its --help")
     names: dict[str, str] = {}
-    for recording in listed:
-        known = names.setdefault(make_id(recording.speaker), recording.speaker)
-        require(
-            known == recording.speaker,
-            f"the speakers {known!r} and {recording.speaker!r} would share an id; rename one",
-        )
     problems: list[str] = []
-    sets: dict[str, list[Utterance]] = {role: [] for role in ("any", "background", "evaluation", "enroll", "test")}
-    for recording in listed:
+    sets: Sets = defaultdict(list)
+    for recording in recordings:
+        known = names.setdefault(make_id(recording.speaker), recording.speaker)
+        require(known == recording.speaker, f"the speakers {known!r} and {recording.speaker!r} would share an id")
         sets[recording.role] += with_durations([_utterance(recording)], problems)
-    report_skipped(problems, len(listed))
+    report_skipped(problems, len(recordings))
+    return sets
 
-    undecided = list(by_speaker(sets.pop("any")).values())
+
+def _assign(sets: Sets, part: Part, enroll_seconds: float) -> None:
+    """Settles the roles `any` and `evaluation`."""
+    undecided = list(by_speaker(sets["any"]).values())
     small = part == "all" and not sets["background"] and len(undecided) < FEWEST_FOR_OWN_BACKGROUND
     require(not small, "the corpus has too few speakers for a background of its own; name one with --background DIR")
     for number, own in enumerate(undecided):
         sets[part if part != "all" else "evaluation" if number % 3 == 0 else "background"] += own
-    sets |= {name: [] for name in SESSION_SETS}
-    for own in by_speaker(sets.pop("evaluation")).values():
+    for own in by_speaker(sets["evaluation"]).values():
         enroll, same_session, other_sessions = split_speaker(own, enroll_seconds)
         sets["enroll"] += enroll
         sets["test"] += other_sessions or same_session
         sets["test_same_session"] += same_session
         sets["test_other_session"] += other_sessions
+    if len(by_speaker(sets["background"])) == len(sets["background"]):  # calibration needs two utterances of someone
+        sets["background"] = [half for u in sets["background"] for half in _cut(u, round((u.seconds or 0) / 2, 2))]
 
+
+def _check_apart(background: Sequence[Utterance], evaluation: Sequence[Utterance], *, same_corpus: bool) -> None:
+    sources, speakers = {u.source for u in evaluation}, {u.speaker for u in evaluation if same_corpus}
+    if shared := sorted({u.speaker for u in background if u.source in sources or u.speaker in speakers}):
+        raise ArasidError(f"{len(shared)} speakers, such as {shared[0]}, are in both the background and the evaluation")
+
+
+def write_corpus(recordings: Iterable[Recording], data: Path, part: Part, enroll_seconds: float) -> None:
+    unwanted = {"all": (), "background": ("evaluation", "enroll", "test"), "evaluation": ("background",)}[part]
+    sets = _by_role([recording for recording in recordings if recording.role not in unwanted])
+    _assign(sets, part, enroll_seconds)
     if part == "evaluation" and (data / "background").exists():
         sets["background"] = read_data_dir(data / "background")
-    evaluated = {utterance.source for utterance in sets["enroll"] + sets["test"]}
-    shared = {utterance.speaker for utterance in sets["background"] if utterance.source in evaluated}
-    if part == "all":
-        shared |= by_speaker(sets["background"]).keys() & by_speaker(sets["enroll"]).keys()
-    require(
-        not shared,
-        f"{len(shared)} speakers, such as {min(shared, default='')}, are in both the background and the evaluation",
-    )
-    needed = {"all": ["background", "enroll", "test"], "background": ["background"], "evaluation": ["enroll", "test"]}[
-        part
-    ]
+    _check_apart(sets["background"], sets["enroll"] + sets["test"], same_corpus=part == "all")
+    needed = [name for name in ("background", "enroll", "test") if name not in unwanted]
     for name in needed:
         require(sets[name], f"the corpus has nothing for {data / name}")
-    for name in needed + [name for name in SESSION_SETS if sets[name]]:
-        write_tables(data / name, data_tables(sets[name]))
-        counts = len(by_speaker(sets[name])), len(sets[name]), total_seconds(sets[name]) / 60
-        log.info("%s: %d speakers, %d utterances, %.0f minutes", data / name, *counts)
-    if part != "background":
-        write_text(data / ABOUT, f"{about}\n")
+    for name in (*needed, *(SESSION_SETS if "test" in needed else ())):
+        if sets[name]:
+            write_tables(data / name, data_tables(sets[name]))
+            counts = len(by_speaker(sets[name])), len(sets[name]), total_seconds(sets[name]) / 60
+            log.info("%s: %d speakers, %d utterances, %.0f minutes", data / name, *counts)
+        elif (data / name / GENERATED).exists():  # an earlier corpus's
+            shutil.rmtree(data / name)
 
 
 def prepare(find: Callable[[Path], Iterable[Recording]], about: str, *, stand_in: bool = False) -> None:
@@ -134,12 +137,14 @@ def prepare(find: Callable[[Path], Iterable[Recording]], about: str, *, stand_in
         corpus: Path,
         data: Path,
         *,
-        part: Literal["all", "background", "evaluation"] = "all",
+        part: Part = "all",
         enroll_seconds: float = 120,
     ) -> None:
         require(corpus.is_dir(), f"{corpus} is not a folder")
         if stand_in and (data / ABOUT).exists() and read_text(data / ABOUT).strip() != about:
             raise ArasidError(f"{data} holds another corpus; name it with --corpus, or choose another --work folder")
-        write_corpus(find(corpus.resolve()), data, about, part, enroll_seconds)
+        write_corpus(find(corpus.resolve()), data, part, enroll_seconds)
+        if part != "background":
+            write_text(data / ABOUT, f"{about}\n")
 
     sys.exit(run_command(run, sys.argv[1:], sys.modules["__main__"].__doc__))

@@ -12,6 +12,7 @@ from arasid.errors import ArasidError, require
 from arasid.files import atomic_folder, read_text
 from arasid.recipe.tables import format_table, invert, read_table
 
+GENERATED = ".generated"
 CORE_TABLES = ("utt2spk", "wav.scp", "segments", "utt2condition", "utt2rt60", "utt2session")
 
 
@@ -148,8 +149,8 @@ def write_tables(folder: Path, tables: Mapping[str, Mapping[str, str]]) -> None:
         return
     if folder.exists() and any(folder.iterdir()):
         # Only what was written here is replaced: a folder made by hand may hold the only copy of its tables.
-        require((folder / ".generated").exists(), f"{folder} exists and was not made by this recipe; move it away")
+        require((folder / GENERATED).exists(), f"{folder} exists and was not made by this recipe; move it away")
     with atomic_folder(folder) as partial:
-        (partial / ".generated").touch()
+        (partial / GENERATED).touch()
         for name, text in texts.items():
             (partial / name).write_text(text, encoding="utf-8")

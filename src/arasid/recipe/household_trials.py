@@ -19,6 +19,7 @@ from arasid.recipe.step import Step
 from arasid.rooms.response import measure_rt60
 from arasid.rooms.scenes import Scenes
 from arasid.scoring.calibration import Calibration
+from arasid.scoring.decision import guest_bound
 from arasid.scoring.metrics import chance_right, verification_figures
 from arasid.systems.base import Voice
 from arasid.systems.model import Judge, Model
@@ -26,6 +27,7 @@ from arasid.training.calibration import PLACES, Trials, enrolments, trials_of
 
 FEWEST_WITH_SESSIONS = 6
 LONGEST_HOME_RT60 = 1.6
+REPORTED_GUEST_RATES = (0.05, 0.03, 0.005)
 
 
 @dataclass(frozen=True)
@@ -121,6 +123,16 @@ def home_accuracy(trials: Trials, ratios: Array) -> Array:
     return chance_right(ratios[full].reshape(shape), trials.targets[full].reshape(shape).argmax(axis=1), 4)
 
 
+def _threshold_lines(trials: Trials, ratios: Array, keys: str) -> Iterator[str]:
+    """What each guest rate's threshold lets through in a home of four, before any guest margin."""
+    for rate in REPORTED_GUEST_RATES:
+        passed = ratios > guest_bound(rate, 4)
+        yield count_line(
+            "MEMBER-PASSED", passed[trials.targets].sum(), trials.targets.sum(), f"{keys} guest-rate={rate}"
+        )
+        yield f"%GUEST-NAMED {100 * (1 - (1 - passed[~trials.targets].mean()) ** 4):.2f} {keys} guest-rate={rate}"
+
+
 def report_lines(trials: Trials, part_names: Sequence[str]) -> Iterator[str]:
     """Figures for all the parts together, for each kind of part alone, and without it."""
     if len(set(trials.talker[trials.targets])) < 2 * FEWEST_WITH_SESSIONS:
@@ -139,3 +151,5 @@ def report_lines(trials: Trials, part_names: Sequence[str]) -> Iterator[str]:
             right = home_accuracy(trials.rows(rows), ratios[rows])
             yield count_line("ACC", right.sum(), len(right), keys)
             yield eer_line(verification_figures(ratios[rows], trials.targets[rows]), keys)
+            if name == "all":
+                yield from _threshold_lines(trials.rows(rows), ratios[rows], keys)

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from pathlib import Path
 
 from arasid.errors import ArasidError, require
@@ -41,13 +42,13 @@ def _find_header(lines: list[str], path: Path) -> tuple[int, str, int, int, str]
 
 def read_microphones(path: Path) -> dict[str, float]:
     """Each microphone's name and its distance in metres."""
-    lines = read_text(path).splitlines()
+    lines = unicodedata.normalize("NFKC", read_text(path)).splitlines()  # no-break spaces, full-width digits
     first, delimiter, name_column, distance_column, unit = _find_header(lines, path)
     width = len(next(csv.reader(lines[first:], delimiter=delimiter)))
     distances: dict[str, float] = {}
     for number, row in enumerate(csv.reader(lines[first + 1 :], delimiter=delimiter, skipinitialspace=True), first + 2):
         place, cells = f"{path}:{number}", [cell.strip() for cell in row] + [""] * width
-        if not any(cells) or cells[0].startswith("#"):
+        if not any(cells) or cells[0].startswith("#") or cells[name_column].lower() == "total":
             continue
         require(not any(cells[width:]), f"{place}: more cells than columns; write a distance as 1.5, not 1,5")
         name, text = cells[name_column], cells[distance_column]
