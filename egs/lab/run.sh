@@ -11,6 +11,7 @@ background=""                   # a LibriSpeech or, with --corpus, a data direct
 gaussians="64 128 256"          # Table 7
 large_gaussians="512 1024 2048" # Table 8
 seconds_each=80                 # of each background speaker, for Table 8's six extractors
+extractor_passes=3
 top=""                          # a top-level run's work folder, whose products are reused where the settings agree
 work=""                         # where data/, exp/ and RESULTS go; here if empty
 conf=""                         # replaces the top-level conf/
@@ -56,7 +57,8 @@ if stage 3 "Table 8"; then
       name=${kind%:*}_$size
       models=("$exp/ubm/$name" "$exp/extractor/$name")
       train_ubm "$data/background_part" "${kind%:*}" "$size"
-      steps/train_extractor.sh "${jobs[@]}" --config "$conf/ivector.conf" "${models[0]}" "$data/background_part" "${models[1]}"
+      steps/train_extractor.sh "${jobs[@]}" --config "$conf/ivector.conf" --opts "--num-iters=$extractor_passes" \
+        "${models[0]}" "$data/background_part" "${models[1]}"
       steps/extract_ivectors.sh "${jobs[@]}" --cut true "${models[@]}" "$data/background_part" "$exp/ivectors/$name"
       steps/train_plda.sh --config "$conf/plda.conf" "${models[@]}" "$exp/ivectors/$name" "$exp/plda/$name"
       for system in ubm plda; do

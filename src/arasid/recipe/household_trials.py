@@ -130,7 +130,8 @@ def _threshold_lines(trials: Trials, ratios: Array, keys: str) -> Iterator[str]:
         yield count_line(
             "MEMBER-PASSED", passed[trials.targets].sum(), trials.targets.sum(), f"{keys} guest-rate={rate}"
         )
-        yield f"%GUEST-NAMED {100 * (1 - (1 - passed[~trials.targets].mean()) ** 4):.2f} {keys} guest-rate={rate}"
+        named = 1 - (1 - passed[~trials.targets].mean()) ** 4
+        yield f"%GUEST-NAMED {100 * named:.2f} {keys} guest-rate={rate}"
 
 
 def report_lines(trials: Trials, part_names: Sequence[str]) -> Iterator[str]:

@@ -1,9 +1,10 @@
 """Scores trials under every system and setup, choosing each test's models by its estimated room."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -37,9 +38,18 @@ class Variant:
     setup: Setup
     oracle: bool
 
+    @staticmethod
+    def all_of(system: MultiConditionSystem, *, labelled: bool) -> list["Variant"]:
+        """Where the tests' rooms are labelled, each setup that selects is also given the truth."""
+        every = (
+            Variant(kind, setup, oracle)
+            for kind, setup, oracle in product(system.conditions[0].systems, SETUPS, (False, True))
+        )
+        return [variant for variant in every if not variant.oracle or (labelled and variant.setup != "baseline")]
+
     @property
     def name(self) -> str:
-        return f"{self.kind}.{self.setup}" + ".oracle" * self.oracle
+        return f"{self.kind}.{self.setup}"
 
 
 @dataclass(frozen=True)
@@ -89,6 +99,32 @@ def result_lines(
         yield join(f"%TABLE1 {rates.mean():.2f}", head, *condition.split()[1:], keys, spread)
 
 
+def _write_outputs(
+    folder: Path,
+    pairs: Sequence[tuple[str, str, bool]],
+    conditions: Sequence[str],
+    scores: dict[Variant, Array],
+    keys: str,
+) -> None:
+    targets, groups = np.array([target for _, _, target in pairs]), condition_groups(conditions)
+
+    def write_column(name: str, values: Iterable[str]) -> None:
+        with (folder / name).open("w", encoding="utf-8") as file:
+            file.writelines(f"{left} {right} {value}\n" for (left, right, _), value in zip(pairs, values, strict=True))
+
+    write_column("trials", ("target" if target else "nontarget" for target in targets))
+    lines, curves = list[str](), dict[str, Any]()
+    for variant, values in scores.items():
+        head = f"system={variant.kind} setup={variant.setup}"
+        lines += result_lines(values, targets, groups, head, join("select=oracle" * variant.oracle, keys))
+        if not variant.oracle:
+            write_column(f"scores.{variant.name}", (f"{value:.5f}" for value in values.tolist()))
+            curve = np.stack(error_rates(values, targets))
+            curves[variant.name] = curve[:, :: 1 + curve.shape[1] // 20_000]
+    write_results(folder, lines)
+    np.savez(folder / CURVES, **curves)
+
+
 def run(
     models: Path,
     enroll: Path,
@@ -113,43 +149,18 @@ def run(
     stored = {s.utterance.id: s for s in stored_features(test, system.front_end)} if system.front_end else {}
     inputs = [models, enroll, test, test / FEATURES if stored else None, estimates, trials]
     with making("verify", result, inputs, keys, launcher) as step:
-        voices, rooms = (
-            dict(zip(people, enroll_people(step, models, NO_BANK, people), strict=True)),
-            read_estimates(estimates),
-        )
-        rows_of: dict[str, list[int]] = {}
+        voices = dict(zip(people, enroll_people(step, models, NO_BANK, people), strict=True))
+        rooms, rows_of = read_estimates(estimates), dict[str, list[int]]()
         for row, (_, name, _) in enumerate(pairs):
             rows_of.setdefault(name, []).append(row)
-        tests = [
-            Test(tested[n], stored.get(n), rooms.get(n), [voices[pairs[r][0]] for r in rows])
-            for n, rows in sorted(rows_of.items())
-        ]
-        labelled = (test / "utt2rt60").exists()
-        variants = [
-            Variant(kind, setup, oracle)
-            for kind in system.conditions[0].systems
-            for setup in SETUPS
-            for oracle in (False, True)[: 1 + (labelled and setup != "baseline")]
-        ]
-        scores = np.empty((len(variants), len(pairs)), np.float32)
+        names = sorted(rows_of)
+        tests = [Test(tested[n], stored.get(n), rooms.get(n), [voices[pairs[r][0]] for r in rows_of[n]]) for n in names]
+        variants = Variant.all_of(system, labelled=(test / "utt2rt60").exists())
         done = step.jobs.map("score", partial(score_chunk, models.resolve(), variants), chunks(tests, 200))
-        scores[:, [row for _, rows in sorted(rows_of.items()) for row in rows]] = np.hstack(list(done))
+        scores = np.empty((len(variants), len(pairs)), np.float32)
+        scores[:, [row for name in names for row in rows_of[name]]] = np.hstack(list(done))
         if unscored := int(np.isnan(scores[0]).sum()):
             log.warning("%d of %d trials had no speech to score, and are rejected", unscored, len(pairs))
         scores[np.isnan(scores)] = NO_SPEECH_SCORE
-
-        targets, ids = np.array([target for _, _, target in pairs]), [f"{left} {right}" for left, right, _ in pairs]
-        groups = condition_groups(["trials" if trials else tested[name].condition for _, name, _ in pairs])
-        labels = (f"{pair} {'target' if target else 'nontarget'}\n" for pair, target in zip(ids, targets, strict=True))
-        (step.output / "trials").write_text("".join(labels), encoding="utf-8")
-        lines, curves = list[str](), dict[str, Any]()
-        for variant, values in zip(variants, scores, strict=True):
-            head = f"system={variant.kind} setup={variant.setup}"
-            lines += result_lines(values, targets, groups, head, join("select=oracle" * variant.oracle, keys))
-            if not variant.oracle:
-                text = "".join(f"{pair} {value:.5f}\n" for pair, value in zip(ids, values.tolist(), strict=True))
-                (step.output / f"scores.{variant.name}").write_text(text, encoding="utf-8")
-                curve = np.stack(error_rates(values, targets))
-                curves[variant.name] = curve[:, :: 1 + curve.shape[1] // 20_000]
-        write_results(step.output, lines)
-        np.savez(step.output / CURVES, **curves)
+        conditions = ["trials" if trials else tested[name].condition for _, name, _ in pairs]
+        _write_outputs(step.output, pairs, conditions, dict(zip(variants, scores, strict=True)), keys)
