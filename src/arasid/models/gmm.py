@@ -135,13 +135,14 @@ class AdaptedModels:
 
     def frame_ratios(self, alignment: Alignment) -> Array:
         """Each frame's log-likelihood ratio against the UBM, shaped (frames, models)."""
+        from arasid.models.gmm_kernel import add_exponentials
+
         order, used, starts = alignment.groups()
         columns = [alignment.residuals.reshape(len(order), -1), np.ones(len(order)), alignment.log_posteriors.ravel()]
         inputs, frames = np.column_stack(columns).astype(np.float32)[order], order // alignment.chosen.shape[1]
         ratios = np.full((len(alignment.chosen), self._weights.shape[2]), 1e-37, np.float32)
         for gaussian, start, end in zip(used, starts, [*starts[1:], len(order)], strict=True):
-            terms = inputs[start:end] @ self._weights[gaussian]
-            ratios[frames[start:end]] += np.exp(terms.clip(-80, 80, out=terms), out=terms)
+            add_exponentials(inputs[start:end] @ self._weights[gaussian], frames[start:end], ratios)
         return np.log(ratios, out=ratios)
 
     def score(self, ubm: Gmm, frames: Array) -> Array:

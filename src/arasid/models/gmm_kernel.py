@@ -1,4 +1,4 @@
-"""The inner loop of Baum-Welch accumulation. Kept apart because importing numba costs start-up time."""
+"""The inner loops of GMM statistics and scoring. Kept apart because importing numba costs start-up time."""
 
 import numba
 import numpy as np
@@ -42,3 +42,22 @@ def accumulate(joint: Array, expanded: Array, sums: Array) -> float:
             for d in range(width):
                 target[d] += share * frame[d]
     return log_likelihood
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def add_exponentials(terms: Array, rows: Array, totals: Array) -> None:
+    """totals[rows] += exp(terms), to a few parts in a million; `terms` is overwritten. numpy's exp is several times slower."""
+    bits = np.empty(terms.shape[1], np.int32)
+    powers = bits.view(np.float32)
+    for index in range(len(rows)):
+        source, target = terms[index], totals[rows[index]]
+        for m in range(len(source)):
+            value = min(max(source[m], np.float32(-80)), np.float32(80)) * np.float32(1.4426950408889634)
+            whole = np.floor(value + np.float32(0.5))
+            bits[m] = (np.int32(whole) + np.int32(127)) << np.int32(23)
+            source[m] = (value - whole) * np.float32(0.6931471805599453)
+        for m in range(len(source)):
+            x = source[m]
+            series = np.float32(1 / 24) + x * (np.float32(1 / 120) + x * np.float32(1 / 720))
+            series = np.float32(1) + x * (np.float32(1) + x * (np.float32(0.5) + x * (np.float32(1 / 6) + x * series)))
+            target[m] += powers[m] * series

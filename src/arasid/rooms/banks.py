@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
 from typing import Literal
 
 import numpy as np
+import scipy.fft
 
 from arasid.arrays import RATE, Array, seeded
 from arasid.audio.files import resample
@@ -15,7 +16,6 @@ from arasid.frontend.mfcc import cepstra
 from arasid.frontend.pipeline import Features, clean, model_frames
 from arasid.frontend.settings import FrontEnd
 from arasid.frontend.spectrum import short_time_spectrum
-from arasid.rooms.response import convolve
 
 MOST_COPIES = 1000
 
@@ -75,13 +75,30 @@ def wet_paths(bank: Bank, rate: int) -> list[Array]:
     return []
 
 
+@lru_cache(maxsize=8)
+def _transfers(bank: Bank, rate: int, size: int) -> list[Array]:
+    """In fours, which the FFT does at once for little more than the price of one."""
+    rows = [np.pad(path[: size // 2], (0, size - len(path[: size // 2]))) for path in wet_paths(bank, rate)]
+    return [scipy.fft.rfft(np.array(rows[start : start + 4], np.float32)) for start in range(0, len(rows), 4)]
+
+
+def _wet_signals(dry: Array, bank: Bank, rate: int) -> Iterator[Array]:
+    """`dry` through each wet path. FFT sizes come from a short list, so that the paths' spectra are made once."""
+    needed = max(4, len(dry) + min(len(dry), max(map(len, wet_paths(bank, rate)), default=0)))
+    size = 1 << (needed - 1).bit_length()
+    size = 3 * size // 4 if 3 * size // 4 >= needed else size
+    spectrum = scipy.fft.rfft(dry, size)
+    for transfers in _transfers(bank, rate, size):
+        yield from scipy.fft.irfft(transfers * spectrum, size)[:, : len(dry)]
+
+
 def bank_frames(samples: Array, settings: FrontEnd, bank: Bank) -> Iterator[Array]:
     """The model frames of each copy in turn, all under the clean recording's voice-activity mask."""
     dry, voiced = clean(samples, settings)
     dry_spectrum = short_time_spectrum(dry, settings)
     yield model_frames(Features(cepstra(dry, settings, dry_spectrum), voiced), settings)
-    for response in wet_paths(bank, settings.sample_frequency):
-        change = convolve(dry, response) - dry
+    for wet in _wet_signals(dry, bank, settings.sample_frequency):
+        change = wet - dry
         change_spectrum = short_time_spectrum(change, settings)
         # The STFT is linear, so every wet/dry mix of one response shares these two transforms.
         for mix in bank.mixes:
@@ -92,6 +109,5 @@ def bank_frames(samples: Array, settings: FrontEnd, bank: Bank) -> Iterator[Arra
 def bank_audio(samples: Array, bank: Bank) -> Iterator[Array]:
     """Each copy as samples, for systems that bring their own front end."""
     yield samples
-    for response in wet_paths(bank, RATE):
-        change = convolve(samples, response) - samples
-        yield from (samples + mix * change for mix in bank.mixes)
+    for wet in _wet_signals(samples, bank, RATE):
+        yield from (samples + mix * (wet - samples) for mix in bank.mixes)
