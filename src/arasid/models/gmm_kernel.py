@@ -46,7 +46,7 @@ def accumulate(joint: Array, expanded: Array, sums: Array) -> float:
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
 def add_exponentials(terms: Array, rows: Array, totals: Array) -> None:
-    """totals[rows] += exp(terms), to a few parts in a million; `terms` is overwritten. numpy's exp is several times slower."""
+    """totals[rows] += exp(terms), to a few parts in a million, and far faster than numpy. Overwrites `terms`."""
     bits = np.empty(terms.shape[1], np.int32)
     powers = bits.view(np.float32)
     for index in range(len(rows)):

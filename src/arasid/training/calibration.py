@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from arasid.arrays import RATE, Array, pick
+from arasid.arrays import RATE, Array, pick, seeded
 from arasid.audio.files import resample
 from arasid.frontend.quality import measure_quality
 from arasid.rooms.noise import add_noise, excerpt
@@ -18,6 +18,7 @@ from arasid.systems.model import Judge, Model
 PLACES = ("close", "far", "noisy")
 WINDOW_SECONDS = (1.5, 2, 3, 5, 5, 5, 5, 8, 20)
 NARROW_BAND_SHARE = 0.08
+CONFIDENCE = 0.95
 CHECKED_RATE = 0.01  # low enough to matter, and high enough for a few dozen speakers to measure
 
 
@@ -85,12 +86,28 @@ def trials_of(
             yield Trials(evidence.parts, evidence.qualities, *owners, *same)
 
 
+def _guest_tail(trials: Trials, ratios: Array) -> float:
+    """The score that `CHECKED_RATE` of these trials pass, or rather an upper bound on it.
+
+    A few similar pairs of voices make the tail, so it is taken over resampled speakers, at `CONFIDENCE`.
+    """
+    names, index = np.unique(np.append(trials.talker, trials.enrolled), return_inverse=True)
+    order = np.argsort(-ratios)
+    talker, enrolled = (column[order] for column in index.reshape(2, -1))
+    tails = []
+    for counts in seeded("guest tail").multinomial(len(names), np.full(len(names), 1 / len(names)), 200):
+        passed = np.cumsum(counts[talker] * counts[enrolled])
+        tails.append(ratios[order[np.searchsorted(passed, CHECKED_RATE * passed[-1])]])
+    return float(np.quantile(tails, CONFIDENCE))
+
+
 def calibrated(model: Model, trials: Trials) -> Model:
+    """The guest margin is what the worst place needs, with short enrolments or with long ones."""
     calibration = Calibration.fit(trials.parts, trials.qualities, trials.targets)
-    ratios = calibration(trials.parts, trials.qualities)
-    tails = [
-        np.quantile(ratios[~trials.targets & (trials.place == place)], 1 - CHECKED_RATE) for place in set(trials.place)
-    ]
-    return replace(
-        model, calibration=calibration, guest_margin=max(0.0, float(max(tails)) - guest_bound(CHECKED_RATE, 1))
+    ratios, short = (
+        calibration(trials.parts, trials.qualities),
+        trials.qualities[:, -1] > np.median(trials.qualities[:, -1]),
     )
+    groups = (~trials.targets & (trials.place == place) & length for place in PLACES for length in (short, ~short))
+    tail = max(_guest_tail(trials.rows(rows), ratios[rows]) for rows in groups if rows.any())
+    return replace(model, calibration=calibration, guest_margin=max(0.0, tail - guest_bound(CHECKED_RATE, 1)))
