@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from scipy.special import ndtri
 
 from arasid.arrays import Array
 
-NOT_A_SERIES = {"metric", "value", "count", "total", "condition", "ci95", "minDCF", "Cllr", "position"}
+NOT_A_SERIES = {"metric", "value", "count", "total", "condition", "ci95", "minDCF", "Cllr", "position", "table"}
 PANEL_KEYS = ("protocol", "gaussians", "mood", "rooms", "snr")
 
 
@@ -21,7 +22,7 @@ def _plain(text: object) -> str:
 def _panels(count: int) -> tuple[Figure, Array]:
     columns = min(count, 3 if count != 4 else 2)
     rows = -(-count // columns)
-    figure = Figure(figsize=(max(6.4, 5.2 * columns), 4.0 * rows), layout="constrained")
+    figure = Figure(figsize=(max(6.4, 5.2 * columns), 4.0 * rows + 0.6), layout="constrained")
     axes = figure.subplots(rows, columns, squeeze=False, sharey=True).ravel()
     for unused in axes[count:]:
         unused.remove()
@@ -41,23 +42,24 @@ def _label(keys: list[str], values: tuple[object, ...]) -> str:
 def _curves(table: pd.DataFrame, panel_keys: list[str], axis_names: tuple[str, str], path: Path) -> None:
     """A panel for each value of `panel_keys`, and a line for each value of whatever else varies."""
     panels = list(table.groupby(panel_keys, sort=False)) if panel_keys else [((), table)]
+    panels.sort(key=lambda panel: [str(value).zfill(8) if str(value).isdecimal() else str(value) for value in panel[0]])
     figure, axes = _panels(len(panels))
-    colours: dict[str, str] = {}
+    lines: dict[str, Line2D] = {}
     for panel, (title, rows) in zip(axes, panels, strict=True):
         keys = [key for key in _varying(table) if key not in panel_keys]
         for values, series in rows.groupby(keys, sort=False) if keys else [((), rows)]:
             label = _label(keys, values)
-            colour = colours.setdefault(label, f"C{len(colours)}")
-            panel.plot(series["position"], series["value"], "o-", markersize=4, label=label, color=colour)
+            colour = lines[label].get_color() if label in lines else f"C{len(lines)}"
+            (lines[label],) = panel.plot(series["position"], series["value"], "o-", markersize=4, color=colour)
         panel.set(title=_label(panel_keys, title), xlabel=axis_names[0], ylabel=axis_names[1])
-        if keys:
-            panel.legend(fontsize=7)
+    if len(lines) > 1:
+        figure.legend(lines.values(), lines, loc="outside lower center", ncols=2 + (len(panels) > 2), fontsize=9)
     figure.savefig(path, dpi=110)
 
 
 def _along(table: pd.DataFrame, metric: str, pattern: str) -> pd.DataFrame:
     """One metric's rows whose conditions hold a number, with clean at zero."""
-    rows = table[table["metric"] == metric].fillna("")
+    rows = table[table["metric"] == metric].astype(object).fillna("")
     position = rows["condition"].str.extract(pattern)[0].astype(float)
     return rows.assign(position=position.mask(rows["condition"] == "clean", 0)).dropna(subset="position")
 
@@ -65,6 +67,8 @@ def _along(table: pd.DataFrame, metric: str, pattern: str) -> pd.DataFrame:
 def plot_accuracy(table: pd.DataFrame, path: Path) -> None:
     rows = _along(table, "ACC", r"^([\d.]+)m$")
     rows = rows[rows["fusion"] == ""] if "fusion" in rows else rows
+    if "table" in rows:  # one that has a single distance makes no curve
+        rows = rows[rows.groupby("table")["position"].transform("nunique") > 1]
     if rows["position"].nunique() > 1:
         panel_keys = [key for key in PANEL_KEYS if key in _varying(rows)]
         _curves(rows, panel_keys, ("distance (m); 0 is the recording itself", "accuracy (%)"), path)

@@ -46,7 +46,8 @@ def run(exp: Path, results: list[Path], *, about: Path, command: str = "", note:
     checked: dict[Path, str] = {}
     for folder in made:
         check_fresh(folder, checked)
-    lines = [line for folder in made for line in read_text(folder / RESULTS).splitlines()]
+    # Runs with different banks each give the same bank=none lines.
+    lines = list(dict.fromkeys(line for folder in made for line in read_text(folder / RESULTS).splitlines()))
     with atomic_folder(exp / "plots") as folder:
         if pooled := sorted(path for path in (exp.glob(margins) if margins else []) if (path / MARGINS).exists()):
             for path in pooled:
