@@ -26,9 +26,9 @@ DISTANCES_AND_ANGLES = ((0.5, 0), (1.5, -35), (1.5, 0), (1.5, 35), (3, -20), (3,
 SENTENCES, SENTENCE = 8, 6 * RATE
 
 
-def run(data: Path, corpus: Path, *, people: int = 12) -> None:
+def run(data: Path, corpus: Path, *, people: int = 12, enroll_seconds: int = 120) -> None:
     sessions = sorted((sessions_of(own)[0] for own in by_speaker(read_data_dir(data)).values()), key=total_seconds)
-    with making("simulate_lab", corpus, [data], people) as step:
+    with making("simulate_lab", corpus, [data], [people, enroll_seconds]) as step:
         spots = [
             MOUTH + d * np.array([np.cos(np.radians(a)), np.sin(np.radians(a)), 0]) for d, a in DISTANCES_AND_ANGLES
         ]
@@ -36,7 +36,7 @@ def run(data: Path, corpus: Path, *, people: int = 12) -> None:
         for session in sessions[-people:]:
             speech = np.concatenate([load(utterance) for utterance in session])
             count = max(1, min(SENTENCES, len(speech) // (2 * SENTENCE)))
-            takes = {"enroll/script": speech[: -count * SENTENCE][: 120 * RATE]}
+            takes = {"enroll/script": speech[: -count * SENTENCE][: enroll_seconds * RATE]}
             takes |= {f"test/{n}": part for n, part in enumerate(np.array_split(speech[-count * SENTENCE :], count))}
             for take, dry in takes.items():
                 folder = step.output / session[0].speaker / take

@@ -75,7 +75,7 @@ fi
 
 if [ -n "$embedding" ] && stage 7 "thresholds for a pretrained network"; then
   steps/import_network.sh "$embedding" "$exp/pretrained"
-  steps/export_model.sh "${jobs[@]}" --config "$own_conf/decision.conf" --opts --calibration-windows=2000 \
+  steps/export_model.sh "${jobs[@]}" --config "$own_conf/decision.conf" --opts --calibration-windows=1500 \
     --for-shipping true --held-out "$data/held_out" --rooms "$rooms" --noise "$noise" \
     "$exp/pretrained" "$exp/neural-$embedding_name"
   ship "neural-$embedding_name"

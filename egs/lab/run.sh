@@ -12,6 +12,7 @@ gaussians="64 128 256"          # Table 7
 large_gaussians="512 1024 2048" # Table 8
 seconds_each=80                 # of each background speaker, for Table 8's six extractors
 extractor_passes=3
+enroll_seconds=120              # in the simulated lab
 top=""                          # a top-level run's work folder, whose products are reused where the settings agree
 work=""                         # where data/, exp/ and RESULTS go; here if empty
 conf=""                         # replaces the top-level conf/
@@ -29,7 +30,7 @@ if stage 0 "prepare the data"; then
     echo "No --corpus was named, so the lab is simulated." >&2
     prepare librispeech "$background" "$data/librispeech"
     utils/combine_data.sh "$data/readers" "$data"/librispeech/{enroll,test_same_session}
-    python local/simulate_lab.py "$data/readers" "${corpus:=$work/corpus/lab}"
+    python local/simulate_lab.py --enroll-seconds "$enroll_seconds" "$data/readers" "${corpus:=$work/corpus/lab}"
     background=$data/librispeech/background
   fi
   prepare_background "$background"
