@@ -119,7 +119,11 @@ if stage 6 "enrol with the room bank, identify"; then
 fi
 
 if stage 7 "RT estimator, multi-condition models, verify"; then
-  [ -z "$trials" ] || utils/combine_data.sh "$data/test_trials" "$data/enroll" "$data/test" "$data"/test_same_sessio[n]
+  if [ -n "$trials" ]; then
+    evaluation=("$data/enroll" "$data/test")
+    [ ! -d "$data/test_same_session" ] || evaluation+=("$data/test_same_session")
+    utils/combine_data.sh "$data/test_trials" "${evaluation[@]}"
+  fi
   for set in background_rt "${rt_tests[@]/#/test_}"; do
     steps/make_mfcc.sh "${jobs[@]}" --config "$conf/frontend_avila.conf" "$data/$set"
   done

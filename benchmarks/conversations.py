@@ -120,4 +120,5 @@ def main():
         meeting(corpus, scratch)
 
 
-main()
+if __name__ == "__main__":
+    main()

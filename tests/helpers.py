@@ -42,7 +42,7 @@ def run(*command, status=0, env=None, **options):
     options = {"cwd": ROOT, "text": True, "timeout": 1500} | options
     done = subprocess.run(list(map(str, command)), capture_output=True, env=environment, **options)
     assert "Traceback" not in str(done.stderr), done.stderr
-    assert done.returncode == status, done.stderr
+    assert done.returncode == status, done.stderr[-1500:]
     return done
 
 

@@ -18,7 +18,7 @@ from arasid.home.household import Household, clearest, scenes_of
 
 log = logging.getLogger(__name__)
 
-GUEST_RATE = 0.005  # a television gives 720 chances an hour
+GUEST_RATE = 0.002  # a television gives 720 chances an hour
 SHORTEST_REMAINDER = RATE
 
 

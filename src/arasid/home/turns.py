@@ -17,6 +17,7 @@ WINDOW = 3 * CELL  # a cell is judged with its neighbours
 SHORTEST_PAUSE_S, LONGEST_PAUSE_IN_TURN_S, SHORTEST_SOUND_S = 0.2, 1.0, 0.25
 # In log-likelihood ratios. Speakers mostly change at pauses.
 CHANGE_COST, CHANGE_COST_AT_PAUSE, MOST_EVIDENCE = 7.0, 3.0, 5.0
+NEUTRAL_LLR = 0.0
 OVERLAP = -1
 
 
@@ -63,7 +64,7 @@ def best_path(evidence: Array, change_costs: Array) -> Array:
 def _label_cells(household: Household, thresholds: Thresholds, audio: Array, cells: list[tuple[int, int]]) -> Array:
     """Each cell's member, or one past the last for anyone else, or OVERLAP."""
     evidence, overlap = np.zeros((len(cells), len(household.names) + 1)), np.full(len(cells), -1.0)
-    neutral = 0.0 if household.judge.model.calibration else thresholds.min_score
+    neutral = NEUTRAL_LLR if household.judge.model.calibration else thresholds.min_score
     scale = LLR_MIN_DIFFERENCE / max(thresholds.min_difference, 0.05)
     for row, (start, end) in enumerate(cells):
         first = max(cells[0][0], min((start + end - WINDOW) // 2, cells[-1][1] - WINDOW))
