@@ -15,9 +15,10 @@ CHUNK = 60 * RATE
 CELL = RATE // 2
 WINDOW = 3 * CELL  # a cell is judged with its neighbours
 SHORTEST_PAUSE_S, LONGEST_PAUSE_IN_TURN_S, SHORTEST_SOUND_S = 0.2, 1.0, 0.25
-# In log-likelihood ratios. Speakers mostly change at pauses.
-CHANGE_COST, CHANGE_COST_AT_PAUSE, MOST_EVIDENCE = 7.0, 3.0, 5.0
-NEUTRAL_LLR = 0.0
+# In log-likelihood ratios. Chosen on conversations of held-out readers.
+CHANGE_COST, CHANGE_COST_AT_PAUSE, MOST_EVIDENCE = 2.5, 1.0, 5.0
+# Cutting picks out the stretches in which a guest sounds most like a member, so a member must earn each cell.
+NEUTRAL_LLR = 1.5
 OVERLAP = -1
 
 
