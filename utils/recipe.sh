@@ -79,7 +79,7 @@ recorded_command() {
     fi
     case $name in
       --stage | --stop[-_]stage | --nj | --cmd | --work | --top | --install) ;;
-      --corpus | --background | --rooms | --noise | --meeting | --trials | --embedding) line="$line $name \$$(echo "${name#--}" | tr '[:lower:]' '[:upper:]')" ;;
+      --conf | --corpus | --background | --rooms | --noise | --meeting | --trials | --embedding) line="$line $name \$$(echo "${name#--}" | tr '[:lower:]' '[:upper:]')" ;;
       *) line="$line $name $word" ;;
     esac
     name=""

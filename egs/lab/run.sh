@@ -29,7 +29,9 @@ if stage 0 "prepare the data"; then
   if [ -z "$corpus" ]; then
     echo "No --corpus was named, so the lab is simulated." >&2
     prepare librispeech "$background" "$data/librispeech"
-    utils/combine_data.sh "$data/readers" "$data"/librispeech/{enroll,test_same_session}
+    sessions=("$data/librispeech/enroll")
+    [ ! -d "$data/librispeech/test_same_session" ] || sessions+=("$data/librispeech/test_same_session")
+    utils/combine_data.sh "$data/readers" "${sessions[@]}"
     python local/simulate_lab.py --enroll-seconds "$enroll_seconds" "$data/readers" "${corpus:=$work/corpus/lab}"
     background=$data/librispeech/background
   fi
