@@ -12,7 +12,7 @@ from scipy.special import ndtri
 from arasid.arrays import Array
 
 NOT_A_SERIES = {"metric", "value", "count", "total", "condition", "ci95", "minDCF", "Cllr", "position", "table"}
-PANEL_KEYS = ("protocol", "gaussians", "mood", "rooms", "snr")
+PANEL_KEYS = ("protocol", "mood", "gaussians", "rooms", "snr")
 
 
 def _plain(text: object) -> str:
