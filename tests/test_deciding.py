@@ -146,10 +146,14 @@ def test_turns_are_cut_at_pauses_and_at_changes_with_no_pause(family, cli, tmp_p
     )
     printed = cli("identify", path, "--rttm", "--plot", tmp_path / "t.png", "--home", family.path)
     rows = [line.split() for line in printed.out.splitlines()]
-    right = sum((truth[round(10 * float(r[3])) : round(10 * (float(r[3]) + float(r[4])))] == r[7]).sum() for r in rows)
+    said = np.full(len(truth), "", object)
+    for row in rows:
+        said[round(10 * float(row[3])) : round(10 * (float(row[3]) + float(row[4])))] = row[7]
+    spoken = truth != ""
     assert {(len(row), row[1]) for row in rows} == {(10, "talk%201")}
-    assert right > 0.75 * 300
-    assert right > 0.9 * 10 * sum(float(row[4]) for row in rows)
+    assert (said == truth)[spoken].mean() > 0.75
+    assert (np.isin(said, list(family.list())) & (said != truth))[spoken].mean() < 0.03
+    assert (said[~spoken] != "").mean() < 0.05
     assert "talk time" in printed.err
     assert (tmp_path / "t.png").read_bytes().startswith(b"\x89PNG")
     assert whole(family, path).end == pytest.approx(68.7)

@@ -23,7 +23,7 @@ from hypothesis import strategies as st
 from arasid import Home
 from arasid.arrays import RATE
 from arasid.audio.capture import Block
-from arasid.home.listening import buffers
+from arasid.home.listening import GUEST_RATE, buffers
 
 
 def speech(*names, seconds=5):
@@ -34,9 +34,14 @@ def pcm(samples):
     return (samples * 32767).astype("<i2").tobytes()
 
 
+def listening_to(home):
+    """At the guest rate of a single question, so that one window of each member is enough."""
+    return "--home", home.path, "--guest-rate", 0.03
+
+
 def piped(home, audio, *options, **more):
     return json_lines(
-        run("arasid", "listen", "-", "--json", "--home", home.path, *options, input=audio, text=False, **more).stdout
+        run("arasid", "listen", "-", "--json", *listening_to(home), *options, input=audio, text=False, **more).stdout
     )
 
 
@@ -105,6 +110,14 @@ def test_piped_audio_is_named_stamped_and_logged_after_a_torn_line(home):
     assert set(home.path.rglob("*")) == files
 
 
+def test_listening_is_stricter_by_default_than_a_single_question(home):
+    listening = home.household().thresholds(None, GUEST_RATE)
+    assert listening.min_score > home.household().thresholds(None).min_score + 2
+    done = run("arasid", "listen", "-", "--json", "--home", home.path, input=pcm(speech("ann", "bo")), text=False)
+    for event in json_lines(done.stdout):
+        assert bool(event["speaker"]) == (max(event["scores"].values()) > listening.min_score)
+
+
 def test_piped_channels_at_another_rate_and_depth(home):
     audio = soxr.resample(np.column_stack([speech("ann"), speech("bo")]), RATE, 48_000).astype("<f4").tobytes()
     events = piped(home, audio, "--channels", 2, "--rate", 48_000, "--format", "f32le", "--per-channel")
@@ -112,7 +125,7 @@ def test_piped_channels_at_another_rate_and_depth(home):
 
 
 def test_a_new_member_is_picked_up_and_a_signal_stops_it_cleanly(home, start):
-    listener = start(BIN / "arasid", "listen", "--device", "-", "--json", "--home", home.path)
+    listener = start(BIN / "arasid", "listen", "--device", "-", "--json", *listening_to(home))
     feed(listener, speech("guest"))
     assert json.loads(listener.lines.get(timeout=60))["decision"] == "unknown"
     home.enroll("dee", reader(READERS["guest"], 0, 40))
@@ -124,7 +137,7 @@ def test_a_new_member_is_picked_up_and_a_signal_stops_it_cleanly(home, start):
 
 def test_a_password_in_the_address_is_refused_and_not_shown(home):
     said = run(
-        "arasid", "listen", "-", "--home", home.path, "--mqtt", "mqtt://me:secret@127.0.0.1", input="", status=2
+        "arasid", "listen", "-", *listening_to(home), "--mqtt", "mqtt://me:secret@127.0.0.1", input="", status=2
     ).stderr
     assert "ARASID_MQTT_PASSWORD" in said
     assert "secret" not in said
@@ -144,7 +157,7 @@ def test_mqtt_announces_itself_and_outlives_a_broker_restart(home, start, tmp_pa
     client.loop_start()
     address = f"mqtt://me@127.0.0.1:{port}/house/dining"
     listener = start(
-        BIN / "arasid", "listen", "-", "--home", home.path, "--mqtt", address, env={"ARASID_MQTT_PASSWORD": "pass word"}
+        BIN / "arasid", "listen", "-", *listening_to(home), "--mqtt", address, env={"ARASID_MQTT_PASSWORD": "pass word"}
     )
     broker = None
     for name in ("ann", "bo"):
@@ -210,7 +223,7 @@ def test_a_real_device_gives_the_pipes_answers_and_comes_back_after_unplugging(h
     plug_in, environment = pulse
     server, talk = plug_in(), speech("ann", None, "guest", None, "bo", seconds=10)
     talk = np.delete(talk, np.r_[10 * RATE : 15 * RATE, 30 * RATE : 35 * RATE])
-    listener = start(BIN / "arasid", "listen", "--device", "pulse", "--json", "--home", home.path, env=environment)
+    listener = start(BIN / "arasid", "listen", "--device", "pulse", "--json", *listening_to(home), env=environment)
     assert json.loads(listener.lines.get(timeout=60))["decision"] == "no_speech"
     run(program("paplay"), wav(tmp_path / "talk.wav", talk), env=environment)
     live = [json.loads(line) for line in until(listener.lines, lambda line: '"speaker": "bo"' in line)]

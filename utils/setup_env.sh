@@ -11,15 +11,19 @@ if [ "$ARASID_ENV" != "$ARASID_ROOT/.venv" ]; then
   exit 1
 fi
 
-# The mark is written last, so an interrupted installation is simply done again.
+# Marks are written last, so an interrupted installation is simply done again.
 extras=$(IFS=, && echo "$*")
-mark="$ARASID_ENV/.installed-$extras"
 state="$ARASID_ROOT $(cksum <"$ARASID_ROOT/pyproject.toml")"
-[ -f "$mark" ] && [ "$(cat "$mark")" = "$state" ] && exit 0
+installed=true
+for part in core "$@"; do
+  mark=$ARASID_ENV/.installed-$part
+  if [ ! -f "$mark" ] || [ "$(cat "$mark")" != "$state" ]; then installed=false; fi
+done
+! $installed || exit 0
 
 python=${PYTHON:-python3}
 "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11) and "arasid needs Python 3.11 or later; set PYTHON")'
 echo "Installing arasid and its libraries into $ARASID_ENV" >&2
 "$ARASID_ENV/bin/python" -m pip --version >/dev/null 2>&1 || "$python" -m venv --clear "$ARASID_ENV"
 "$ARASID_ENV/bin/python" -m pip install --quiet --editable "$ARASID_ROOT${extras:+[$extras]}"
-echo "$state" >"$mark"
+for part in core "$@"; do echo "$state" >"$ARASID_ENV/.installed-$part"; done
