@@ -75,7 +75,7 @@ rooms = [room for room in recordings(arguments.corpus / "rooms/train") if measur
 names, groups = np.array([person.name for person in members]), []
 for person in people:
     voice = joined_audio(person.tests, 100)
-    groups += trials_of(judge, names, person.name, voice, 45 if person.is_target else 6, scenes, rooms, rng)
+    groups += trials_of(judge, names, person.name, voice, 30 if person.is_target else 3, scenes, rooms, rng)
 trials = Trials.joined(groups)
 blind = replace(trials, qualities=trials.qualities[:, [0, 4]])
 print("parts: error / EER / Cllr when close, far and noisy")

@@ -2,6 +2,7 @@
 same run: this processor's float32 matrix product, as the number of 1000 x 1000 products that would take as long."""
 
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -18,13 +19,19 @@ from arasid.audio.files import encode_audio
 ARASID = Path(sys.executable).with_name("arasid")
 
 
-def seconds(work, repeats=3):
+def processor_time():
+    """Ours and our finished children's. Other programs on the machine hardly change it."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
+def seconds(work, repeats=2, clock=processor_time):
     """The best of a few runs, since other programs can only slow one down."""
     times = []
     for _ in range(repeats):
-        began = time.perf_counter()
+        began = clock()
         work()
-        times.append(time.perf_counter() - began)
+        times.append(clock() - began)
     return min(times)
 
 
@@ -69,7 +76,9 @@ def main():
                 whole = [ARASID, *command, "--home", home.path]
                 report(
                     f"{preset}: {what}, whole process",
-                    seconds(lambda c=whole: subprocess.run(c, check=True, capture_output=True)),
+                    seconds(
+                        lambda c=whole: subprocess.run(c, check=True, capture_output=True), clock=time.perf_counter
+                    ),
                 )
             report(
                 f"{preset}: a 5 s window against four people",

@@ -1,6 +1,8 @@
 """The papers' two systems. Both start from a UBM's statistics of the same frames."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -14,6 +16,8 @@ from arasid.models.plda import Backend
 from arasid.rooms.banks import Bank, bank_frames
 from arasid.systems.base import Scorer, TwoStepSystem, Voice, enrolment_pieces
 
+MOST_THREADS = 4
+
 
 def baum_welch(ubm: Gmm, frames: Array) -> tuple[Array, Array]:
     """Counts, and centred and whitened first-order sums."""
@@ -21,7 +25,7 @@ def baum_welch(ubm: Gmm, frames: Array) -> tuple[Array, Array]:
     return statistics.counts.astype(np.float32), ubm.centred(statistics)
 
 
-def stacked_statistics(ubm: Gmm, parts: Sequence[Array]) -> tuple[Array, Array]:
+def stacked_statistics(ubm: Gmm, parts: Iterable[Array]) -> tuple[Array, Array]:
     counts, centred = zip(*(baum_welch(ubm, frames) for frames in parts), strict=True)
     return np.stack(counts), np.stack(centred)
 
@@ -42,13 +46,17 @@ class StatisticalSystem(TwoStepSystem, frozen=True):
         return self.voice(counts.mean(axis=0, keepdims=True), centred.mean(axis=0, keepdims=True))
 
     def enroll(self, recordings: Sequence[Array], bank: Bank) -> Voice:
+        def statistics_of(piece: Array) -> tuple[Array, Array]:
+            return stacked_statistics(self.ubm, bank_frames(piece, self.front_end, bank))
+
         counts = np.zeros((bank.size, len(self.ubm.means)), np.float32)
         centred = np.zeros((bank.size, *self.ubm.means.shape), np.float32)
-        for piece in enrolment_pieces(recordings):
-            for copy, frames in enumerate(bank_frames(piece, self.front_end, bank)):
-                more_counts, more_centred = baum_welch(self.ubm, frames)
-                counts[copy] += more_counts
-                centred[copy] += more_centred
+        # Inside a recipe's job the other cores are taken, which path.sh says by allowing one thread.
+        threads = 1 if os.environ.get("OMP_NUM_THREADS") == "1" else min(MOST_THREADS, os.cpu_count() or 1)
+        with ThreadPoolExecutor(threads) as pool:
+            for more_counts, more_centred in pool.map(statistics_of, enrolment_pieces(recordings)):
+                counts += more_counts
+                centred += more_centred
         require(counts.any(), "there is no speech to enrol from")
         return self.voice(counts, centred)
 
