@@ -26,8 +26,8 @@ from arasid.home.presets import SHIPPED
 from arasid.models.ivector import Extractor
 from arasid.models.plda import Backend, PldaSettings
 from arasid.models.ubm_training import UbmSettings, train_ubm_on
-from arasid.recipe.formats.archives import read_archive, write_archive
-from arasid.recipe.formats.tables import write_table
+from arasid.recipe.data.archives import read_archive, write_archive
+from arasid.recipe.data.tables import write_table
 from arasid.rooms.banks import wet_paths
 from arasid.systems.model import Model
 from arasid.systems.statistical import GmmSystem, IvectorSystem

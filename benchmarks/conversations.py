@@ -12,7 +12,7 @@ from scenes import across_room, chapters, parser, readers, recordings
 from arasid import Home
 from arasid.arrays import RATE, pick, seeded
 from arasid.audio.files import encode_audio, read_audio
-from arasid.recipe.formats.rttm import read_rttm
+from arasid.recipe.data.rttm import read_rttm
 from arasid.rooms.noise import excerpt
 
 STEP = RATE // 100

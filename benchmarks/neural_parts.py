@@ -13,13 +13,13 @@ from arasid import storage
 from arasid.arrays import RATE, seeded, unit_length
 from arasid.frontend.quality import speech_pieces
 from arasid.home.presets import SHIPPED
-from arasid.recipe.formats.datadir import by_speaker
-from arasid.recipe.household_trials import cross_validated, held_out_people, home_accuracy
-from arasid.recipe.speakers import joined_audio, training_utterances
+from arasid.recipe.data.datadir import by_speaker
+from arasid.recipe.data.speakers import joined_audio, training_utterances
+from arasid.recipe.products.household_trials import cross_validated, held_out_people, home_accuracy
+from arasid.rooms.augmenter import Augmenter
 from arasid.rooms.banks import NO_BANK
 from arasid.rooms.home_bank import home_copies
 from arasid.rooms.response import measure_rt60
-from arasid.rooms.scenes import Scenes
 from arasid.scoring.metrics import verification_figures
 from arasid.systems.builtin import PIECE, SHORTEST
 from arasid.systems.model import Judge, Model
@@ -45,7 +45,7 @@ def embed(parts):
 others = [
     joined_audio(own, 6) for own in by_speaker(training_utterances(data / "background", data / "held_out")).values()
 ][:150]
-scenes = Scenes.draw(rng, 100, others, recordings(arguments.corpus / "noise/train"))
+augmenter = Augmenter.draw(rng, 100, others, recordings(arguments.corpus / "noise/train"))
 comparer = storage.load(SHIPPED / "neural-campplus", Model).system.comparer
 
 
@@ -78,7 +78,7 @@ rooms = [room for room in recordings(arguments.corpus / "rooms/train") if measur
 names, groups = np.array([person.name for person in members]), []
 for person in people:
     voice = joined_audio(person.tests, 100)
-    groups += trials_of(judge, names, person.name, voice, 30 if person.is_target else 3, scenes, rooms, rng)
+    groups += trials_of(judge, names, person.name, voice, 30 if person.is_target else 3, augmenter, rooms, rng)
 trials = Trials.joined(groups)
 blind = replace(trials, qualities=trials.qualities[:, [0, 4]])
 print("parts: error / EER / Cllr when close, far and noisy")

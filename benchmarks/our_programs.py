@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid.recipe.formats.archives import read_archive, write_archive
+from arasid.recipe.data.archives import read_archive, write_archive
 
 
 def mfcc(scp, ark):
@@ -13,7 +13,7 @@ def mfcc(scp, ark):
     from arasid.frontend.mfcc import cepstra
     from arasid.frontend.pipeline import Features, model_frames
     from arasid.frontend.settings import KALDI_MFCC
-    from arasid.recipe.formats.tables import read_table
+    from arasid.recipe.data.tables import read_table
 
     def frames(path):
         static = cepstra(read_audio(Path(path)), KALDI_MFCC)

@@ -17,8 +17,8 @@ from scenes import parser
 
 from arasid.audio.files import audio_files, encode_audio, read_audio
 from arasid.files import atomic_file
-from arasid.recipe.formats.datadir import read_data_dir
-from arasid.recipe.speakers import total_seconds
+from arasid.recipe.data.datadir import read_data_dir
+from arasid.recipe.data.speakers import total_seconds
 
 ROOT = Path(__file__).resolve().parent.parent
 TIMES = 10

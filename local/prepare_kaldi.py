@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from arasid.recipe.corpus import Listed, Role, prepare
-from arasid.recipe.formats.datadir import read_data_dir
+from arasid.recipe.data.datadir import read_data_dir
 
 FOLDERS: dict[str, Role] = {"background": "background", "train": "background", "enroll": "enroll", "test": "test"}
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from arasid.audio.files import audio_files, open_audio
 from arasid.errors import require
 from arasid.recipe.corpus import Recording, prepare
-from arasid.recipe.formats.microphones import read_microphones
+from arasid.recipe.data.microphones import read_microphones
 
 SIMULATED = "SIMULATED"
 

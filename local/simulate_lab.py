@@ -11,11 +11,11 @@ import numpy as np
 
 from arasid.arrays import RATE, seeded
 from arasid.audio.files import encode_audio
-from arasid.recipe.command import run_command
-from arasid.recipe.formats.datadir import by_speaker, read_data_dir
-from arasid.recipe.sources import load
-from arasid.recipe.speakers import sessions_of, total_seconds
-from arasid.recipe.step import making
+from arasid.recipe.data.datadir import by_speaker, read_data_dir
+from arasid.recipe.data.sources import load
+from arasid.recipe.data.speakers import sessions_of, total_seconds
+from arasid.recipe.engine.command import run_command
+from arasid.recipe.engine.step import making
 from arasid.rooms.noise import add_noise, machine_noise
 from arasid.rooms.response import reverberate
 from arasid.rooms.shoebox import shoebox_response

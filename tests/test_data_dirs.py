@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from arasid import ArasidError
 from arasid.arrays import RATE, seeded
 from arasid.recipe import data_tools
-from arasid.recipe.formats.archives import read_archive, read_entry, write_archive
-from arasid.recipe.formats.datadir import Utterance, data_tables, make_id, order_clash, read_data_dir, write_tables
-from arasid.recipe.formats.tables import read_table
-from arasid.recipe.sources import Copy, load
+from arasid.recipe.data.archives import read_archive, read_entry, write_archive
+from arasid.recipe.data.datadir import Utterance, data_tables, make_id, order_clash, read_data_dir, write_tables
+from arasid.recipe.data.sources import Copy, load
+from arasid.recipe.data.tables import read_table
 
 THREE = {
     "utt2spk": "a-1 a\na-2 a\nb-1 b\n",

@@ -17,7 +17,7 @@ from arasid.frontend.quality import NoiseTracker, measure_quality
 from arasid.frontend.settings import FrontEnd
 from arasid.frontend.vad import voiced_frames
 from arasid.frontend.warping import warp
-from arasid.recipe.formats.conf import read_front_end
+from arasid.recipe.data.conf import read_front_end
 
 PAPER = FrontEnd()
 

@@ -10,6 +10,7 @@ from dataclasses import fields
 import numpy as np
 import pytest
 import soundfile
+from arasid.recipe.formats import trials
 from helpers import ROOT, run, tables, voice
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -17,24 +18,23 @@ from hypothesis import strategies as st
 from arasid import ArasidError, Home, storage
 from arasid.audio.files import read_channels
 from arasid.frontend.settings import FrontEnd
-from arasid.home.mqtt import Address
 from arasid.home.presets import SHIPPED
 from arasid.models.ivector import ExtractorSettings
 from arasid.models.ubm_training import UbmSettings
 from arasid.recipe import data_tools
-from arasid.recipe.formats import trials
-from arasid.recipe.formats.archives import read_archive, read_entry
-from arasid.recipe.formats.conf import read_conf
-from arasid.recipe.formats.datadir import read_data_dir
-from arasid.recipe.formats.microphones import read_microphones
-from arasid.recipe.formats.rttm import read_rttm
-from arasid.recipe.jobs.runner import bare_word, parse_request
-from arasid.recipe.jobs.slurm import sbatch_command
-from arasid.recipe.room_sets import read_rooms
-from arasid.recipe.sources import Copy
+from arasid.recipe.data.archives import read_archive, read_entry
+from arasid.recipe.data.conf import read_conf
+from arasid.recipe.data.datadir import read_data_dir
+from arasid.recipe.data.microphones import read_microphones
+from arasid.recipe.data.room_sets import read_rooms
+from arasid.recipe.data.rttm import read_rttm
+from arasid.recipe.data.sources import Copy
+from arasid.recipe.engine.runner import bare_word, parse_request
+from arasid.recipe.engine.slurm import sbatch_command
 from arasid.recipe.steps.make_copies import CopySettings
 from arasid.recipe.steps.make_rooms import RoomSettings
 from arasid.rooms.banks import Bank
+from arasid.service.mqtt import Address
 from arasid.systems.model import Model
 
 many = settings(max_examples=4 * settings.default.max_examples)

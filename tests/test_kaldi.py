@@ -10,8 +10,8 @@ from arasid.arrays import seeded
 from arasid.audio.files import audio_files, read_audio
 from arasid.frontend.mfcc import cepstra
 from arasid.frontend.settings import KALDI_MFCC
-from arasid.recipe.formats.archives import read_archive, read_entry, write_archive
-from arasid.recipe.formats.tables import read_table
+from arasid.recipe.data.archives import read_archive, read_entry, write_archive
+from arasid.recipe.data.tables import read_table
 from arasid.scoring.metrics import verification_figures
 from arasid.systems.pretrained import filter_bank
 

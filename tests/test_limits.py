@@ -11,9 +11,9 @@ from helpers import run, tables, voice, wav
 from arasid import ArasidError, Home
 from arasid.audio.files import read_audio
 from arasid.home.enrolment import MOST_MEMBERS
-from arasid.recipe.formats.archives import read_entry
-from arasid.recipe.formats.datadir import Utterance
-from arasid.recipe.populations import MOST_PEOPLE, populations
+from arasid.recipe.data.archives import read_entry
+from arasid.recipe.data.datadir import Utterance
+from arasid.recipe.data.populations import MOST_PEOPLE, populations
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ from hypothesis import strategies as st
 from arasid import Home
 from arasid.arrays import RATE
 from arasid.audio.capture import Block
-from arasid.home.listening import GUEST_RATE, buffers
+from arasid.service.listening import GUEST_RATE, buffers
 
 
 def speech(*names, seconds=5):

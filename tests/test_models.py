@@ -12,9 +12,9 @@ from arasid.arrays import seeded
 from arasid.models.comparison import Comparer
 from arasid.models.gmm import AdaptedModels, Gmm, map_offsets
 from arasid.models.ivector import Extractor, ExtractorSettings
-from arasid.models.kernel_machine import KERNEL_WIDTH, Classifier, KernelMachine
 from arasid.models.network_training import CrossEntropy, MarginSoftmax, Trainer
 from arasid.models.plda import Backend, Plda, PldaSettings, moments, plda_pass
+from arasid.models.svm import KERNEL_WIDTH, Classifier, Svm
 from arasid.models.ubm_training import UbmSettings, maximise, train_ubm_on
 
 
@@ -169,9 +169,7 @@ def test_a_trained_network_classifies_unseen_clips():
 def test_stored_machines_agree_with_scikit_learn():
     features = seeded("svm").normal(size=(200, 3))
     expected = SVR(C=1, gamma=KERNEL_WIDTH / 3, epsilon=0.08).fit(features, features[:, 0] ** 2).predict(features[:5])
-    assert list(map(KernelMachine.fit(features, features[:, 0] ** 2), features[:5])) == pytest.approx(
-        expected, abs=1e-4
-    )
+    assert list(map(Svm.fit(features, features[:, 0] ** 2), features[:5])) == pytest.approx(expected, abs=1e-4)
     classifier = Classifier.fit(features, np.digitize(features[:, 0], [-0.5, 0.5]))
     assert [classifier(np.array([x, 0, 0])) for x in (-1.5, 0, 1.5)] == [0, 1, 2]
 

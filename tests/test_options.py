@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from arasid import ArasidError
 from arasid.frontend.settings import FrontEnd
-from arasid.recipe.formats.conf import read_conf
-from arasid.recipe.formats.microphones import read_microphones
+from arasid.recipe.data.conf import read_conf
+from arasid.recipe.data.microphones import read_microphones
 from arasid.recipe.steps.report import recorded_command
 
 

@@ -11,9 +11,9 @@ import pytest
 from helpers import program, run, voice, wav
 
 from arasid.arrays import seeded
-from arasid.recipe.data_tools import validate_data_dir
-from arasid.recipe.formats.datadir import by_speaker, read_data_dir
-from arasid.recipe.sources import load
+from arasid.recipe.data.datadir import by_speaker, read_data_dir
+from arasid.recipe.data.sources import load
+from arasid.recipe.data.tools import validate_data_dir
 
 
 def prepare(dataset, corpus, *options, status=0):

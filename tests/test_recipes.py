@@ -23,7 +23,7 @@ from helpers import (
 )
 
 from arasid import storage
-from arasid.recipe.formats.archives import read_archive, read_vectors
+from arasid.recipe.data.archives import read_archive, read_vectors
 from arasid.systems.statistical import IvectorSystem
 
 pytestmark = pytest.mark.slow

@@ -12,7 +12,7 @@ from arasid.audio.filters import convolve
 from arasid.frontend.mfcc import cepstra
 from arasid.frontend.pipeline import Features, clean, model_frames
 from arasid.frontend.settings import FrontEnd
-from arasid.recipe.formats.conf import read_conf
+from arasid.recipe.data.conf import read_conf
 from arasid.recipe.steps.make_rooms import RoomSettings, simulate
 from arasid.rooms.banks import Bank, bank_frames, wet_paths
 from arasid.rooms.blind import rt_class

@@ -9,10 +9,10 @@ from scipy.stats import norm
 
 from arasid import ArasidError
 from arasid.arrays import seeded
+from arasid.conversation.turns import viterbi
 from arasid.home.room_calibration import fit_adjustment
-from arasid.home.turns import best_path
-from arasid.recipe.formats.datadir import Utterance
-from arasid.recipe.formats.trials import join_scores, resolve_trials
+from arasid.recipe.data.datadir import Utterance
+from arasid.recipe.data.trials import join_scores, resolve_trials
 from arasid.rooms.blind import RoomEstimate
 from arasid.scoring.calibration import Calibration, fit_llr
 from arasid.scoring.decision import Thresholds, guest_bound
@@ -100,7 +100,7 @@ def test_viterbi_finds_the_best_of_all_paths(seed):
     def worth(path):
         return evidence[np.arange(5), path].sum() - costs[1:] @ (np.diff(path) != 0)
 
-    assert worth(best_path(evidence, costs)) == pytest.approx(max(map(worth, product(range(3), repeat=5))))
+    assert worth(viterbi(evidence, costs)) == pytest.approx(max(map(worth, product(range(3), repeat=5))))
 
 
 def test_each_setup_picks_its_condition_from_the_estimate():

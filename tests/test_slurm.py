@@ -9,7 +9,7 @@ import pytest
 from helpers import BIN, ROOT, eventually, run
 
 from arasid import ArasidError
-from arasid.recipe.jobs.slurm import sbatch_command
+from arasid.recipe.engine.slurm import sbatch_command
 
 
 def test_options_become_sbatch_flags():

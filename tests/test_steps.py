@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import ROOT, json_lines, run, tables, voice, voices_dir, wav
 
-from arasid.recipe.formats.tables import read_table
+from arasid.recipe.data.tables import read_table
 
 
 def pipeline(work, *jobs, first=0):

@@ -25,7 +25,8 @@ def test_imports_run_down_the_table_of_packages():
         own = [name for name in order if f"{module}.".startswith(f"arasid.{name}.")]
         return order.index(max(own, key=len)) if own else len(order)
 
-    assert set(order) == {".".join(path.parent.relative_to(SOURCE).parts) for path in SOURCE.glob("*/**/__init__.py")}
+    packages = {".".join(path.parent.relative_to(SOURCE).parts) for path in SOURCE.glob("*/**/__init__.py")}
+    assert set(order) == packages - {"cli.commands"}
     for path in set(SOURCE.rglob("*.py")) - {SOURCE / "__init__.py"}:
         module = ".".join(path.relative_to(SOURCE.parent).with_suffix("").parts)
         assert [name for name in imports_of(path) if level(name) < level(module)] == [], module

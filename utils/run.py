@@ -3,6 +3,6 @@
 
 import sys
 
-from arasid.recipe.jobs.runner import main
+from arasid.recipe.engine.runner import main
 
 sys.exit(main())

@@ -3,7 +3,7 @@
 
 import sys
 
-from arasid.recipe.jobs.runner import main
-from arasid.recipe.jobs.slurm import run_on_slurm
+from arasid.recipe.engine.runner import main
+from arasid.recipe.engine.slurm import run_on_slurm
 
 sys.exit(main(run_on_slurm))

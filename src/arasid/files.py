@@ -11,6 +11,7 @@ from typing import TextIO
 from arasid.errors import ArasidError
 
 PARTIAL = ".partial-"
+PRIVATE_FOLDER, PRIVATE_FILE = 0o700, 0o600
 
 
 def _beside(path: Path) -> Path:

@@ -7,6 +7,7 @@ import os
 import platform
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 from arasid.cli.arguments import build_parser
 from arasid.errors import ArasidError, describe
@@ -44,9 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     _tune_process()
     logging.basicConfig(format="arasid: %(message)s")
     try:
-        from arasid.cli.commands import COMMANDS
-
-        return COMMANDS[arguments.command](arguments) or 0
+        return import_module(f"arasid.cli.commands.{arguments.command}").run(arguments) or 0
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141

@@ -4,15 +4,20 @@ import csv
 import json
 import re
 import sys
+from argparse import Namespace
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
+from arasid.conversation.answers import Answer
 from arasid.errors import require
-from arasid.home.answers import Answer
 
 Printer = Callable[[Answer], None]
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr)
 
 
 def clock(seconds: float) -> str:
@@ -89,3 +94,13 @@ def talk_time_table(seconds: Counter[str]) -> str:
         f"  {label:{width}}  {clock(spoken)}  {100 * spoken / total:3.0f}%" for label, spoken in seconds.most_common()
     )
     return "\n".join(["talk time", *rows])
+
+
+def printer(arguments: Namespace, names: Sequence[str]) -> Printer:
+    if arguments.json:
+        return print_json
+    if arguments.csv:
+        return csv_printer(names)
+    if arguments.rttm:
+        return rttm_printer(arguments.files, per_channel=arguments.per_channel)
+    return table_printer(names, per_channel=arguments.per_channel)

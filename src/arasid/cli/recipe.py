@@ -4,14 +4,14 @@ import pkgutil
 import sys
 
 from arasid.recipe import steps
-from arasid.recipe.command import run_command
+from arasid.recipe.engine.command import run_command
 
 TOOLS = {
-    "validate_data_dir": "data_tools",
-    "fix_data_dir": "data_tools",
-    "split_data": "data_tools",
-    "subset_data_dir": "data_tools",
-    "combine_data": "data_tools",
+    "validate_data_dir": "tools",
+    "fix_data_dir": "tools",
+    "split_data": "tools",
+    "subset_data_dir": "tools",
+    "combine_data": "tools",
     "hold_out": "speakers",
     "download": "download",
     "reverberate": "sources",
@@ -20,7 +20,7 @@ TOOLS = {
 
 def main() -> int:
     commands = {module.name: f"{steps.__name__}.{module.name}:run" for module in pkgutil.iter_modules(steps.__path__)}
-    commands |= {name: f"arasid.recipe.{module}:{name}" for name, module in TOOLS.items()}
+    commands |= {name: f"arasid.recipe.data.{module}:{name}" for name, module in TOOLS.items()}
     name = sys.argv[1] if len(sys.argv) > 1 else ""
     if name not in commands:
         print(f"usage: arasid-recipe {'|'.join(sorted(commands))} ...", file=sys.stderr)

@@ -9,12 +9,12 @@ import numpy as np
 
 from arasid import storage
 from arasid.arrays import Array
+from arasid.conversation.household import Household
 from arasid.errors import require
 from arasid.home import presets
-from arasid.home.household import Household
 from arasid.home.room_calibration import fit_adjustment, score_windows
 from arasid.home.store import Manifest, Person, Store, cache_key
-from arasid.systems.base import Voice
+from arasid.systems.base import SpeakerModel
 from arasid.systems.model import Judge, Model
 
 
@@ -53,8 +53,8 @@ class ModelCache:
     def _key(self, manifest: Manifest, *people: Person) -> str:
         return cache_key(f"{self.digest(manifest)} {version('arasid')}", people)
 
-    def voice(self, manifest: Manifest, person: Person) -> Voice:
-        def enroll() -> Voice:
+    def voice(self, manifest: Manifest, person: Person) -> SpeakerModel:
+        def enroll() -> SpeakerModel:
             return self.model(manifest).enroll(self._store.recordings(person))
 
         return self._store.cached(person.takes[0], "voice", self._key(manifest, person), enroll)

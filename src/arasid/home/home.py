@@ -11,16 +11,17 @@ from typing import Any
 import platformdirs
 
 from arasid.arrays import RATE
+from arasid.conversation.answers import Answer
+from arasid.conversation.channels import scenes_of
+from arasid.conversation.household import Household
+from arasid.conversation.turns import TurnFinder, WholeFinder
 from arasid.errors import ArasidError, require
 from arasid.home import presets
-from arasid.home.answers import Answer
 from arasid.home.cache import ModelCache
 from arasid.home.enrolment import Enrolled, add_person, check_enough_speech, check_name, clean_name
-from arasid.home.household import Household, scenes_of
 from arasid.home.recordings import Source, name_of, open_source, read_recording
 from arasid.home.room_calibration import CalibrationReport, error_rates, labelled_files, score_windows
 from arasid.home.store import Manifest, Person, Store
-from arasid.home.turns import TurnFinder, WholeFinder
 
 
 class Home:
@@ -123,7 +124,7 @@ class Home:
 
     def listen(self, device: str | int | None = None, **options: Any) -> Iterator[Answer]:
         """Yields an answer for each few seconds of live audio. The options are `ListenSettings`'s."""
-        from arasid.home.listening import ListenSettings, listen
+        from arasid.service.listening import ListenSettings, listen
 
         return listen(self.household, ListenSettings(device, **options))
 

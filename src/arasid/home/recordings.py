@@ -8,9 +8,9 @@ import numpy as np
 
 from arasid.arrays import RATE, Array, pieces
 from arasid.audio.files import LOUDEST, Stream, open_audio, resampled
+from arasid.conversation.channels import clearest
 from arasid.errors import require
 from arasid.frontend.quality import measure_quality
-from arasid.home.household import clearest
 
 Source: TypeAlias = str | Path | Array
 """An audio file, or 16 kHz samples shaped (samples,) or (samples, channels)."""

@@ -9,8 +9,8 @@ import numpy as np
 
 from arasid.arrays import Array, pieces
 from arasid.audio.files import audio_files
+from arasid.conversation.household import WINDOW, Household
 from arasid.errors import require
-from arasid.home.household import WINDOW, Household
 from arasid.scoring.calibration import TARGET_PRIOR
 from arasid.scoring.decision import Thresholds
 

@@ -26,13 +26,12 @@ from arasid import storage
 from arasid.arrays import Array
 from arasid.audio.files import encode_audio, read_audio
 from arasid.errors import ArasidError, require
-from arasid.files import PARTIAL, atomic_file, sync
+from arasid.files import PARTIAL, PRIVATE_FILE, PRIVATE_FOLDER, atomic_file, sync
 
 FORMAT = 1
 MANIFEST = "home.json"
 LOCK = ".lock"
 OWN_NAME = re.compile(r"[0-9a-f]{32}(\.wav|\.npz)?")
-PRIVATE_FOLDER, PRIVATE_FILE = 0o700, 0o600
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,7 @@ from typing import Literal, get_args
 
 from arasid.errors import ArasidError, require
 from arasid.files import read_text, write_text
-from arasid.recipe.command import run_command
-from arasid.recipe.formats.datadir import (
+from arasid.recipe.data.datadir import (
     GENERATED,
     Utterance,
     by_speaker,
@@ -21,9 +20,10 @@ from arasid.recipe.formats.datadir import (
     read_data_dir,
     write_tables,
 )
-from arasid.recipe.sources import with_durations
-from arasid.recipe.speakers import sessions_of, total_seconds
-from arasid.recipe.step import report_skipped
+from arasid.recipe.data.sources import with_durations
+from arasid.recipe.data.speakers import sessions_of, total_seconds
+from arasid.recipe.engine.command import run_command
+from arasid.recipe.engine.step import report_skipped
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ import numpy as np
 from arasid.arrays import RATE, Array, decibels, moving_mean, pieces
 from arasid.audio.files import resample
 from arasid.frontend.spectrum import frames_of, power_of, windowed_spectra
-from arasid.models.kernel_machine import Classifier, KernelMachine
+from arasid.models.svm import Classifier, Svm
 
 ANALYSIS_RATE = 8000
 WINDOW, HOP = 80, 20  # 10 ms frames every 2.5 ms: envelopes sampled at 400 Hz
@@ -92,7 +92,7 @@ class RoomEstimate:
 class RoomEstimator:
     mean: Array
     deviation: Array
-    regressor: KernelMachine
+    regressor: Svm
     two_classes: Classifier
     four_classes: Classifier
 
@@ -101,7 +101,7 @@ class RoomEstimator:
         mean, deviation = features.mean(axis=0), features.std(axis=0) + 1e-6
         scaled, classes = (features - mean) / deviation, np.array([rt_class(rt60) for rt60 in rt60s])
         classifiers = Classifier.fit(scaled, np.minimum(classes, 1)), Classifier.fit(scaled, classes)
-        return RoomEstimator(mean, deviation, KernelMachine.fit(scaled, rt60s), *classifiers)
+        return RoomEstimator(mean, deviation, Svm.fit(scaled, rt60s), *classifiers)
 
     def _scaled(self, samples: Array) -> Array:
         parts = [piece for piece in pieces(samples, LONGEST_PIECE_S * RATE) if piece.any()] or [samples]

@@ -8,7 +8,7 @@ import msgspec
 from arasid.arrays import RATE, Array, pieces
 from arasid.rooms.banks import Bank
 
-Voice: TypeAlias = dict[str, Array]
+SpeakerModel: TypeAlias = dict[str, Array]
 """One person's models."""
 
 Scorer: TypeAlias = Callable[[Array], Array | None]
@@ -23,10 +23,10 @@ class System(msgspec.Struct, frozen=True, tag=True, dict=True):
         """What the columns of the scores are, where they are different kinds of score and not a bank's copies."""
         return ()
 
-    def enroll(self, recordings: Sequence[Array], bank: Bank) -> Voice:
+    def enroll(self, recordings: Sequence[Array], bank: Bank) -> SpeakerModel:
         raise NotImplementedError
 
-    def scorer(self, voices: Sequence[Voice]) -> Scorer:
+    def scorer(self, voices: Sequence[SpeakerModel]) -> Scorer:
         raise NotImplementedError
 
 
@@ -37,14 +37,14 @@ class TwoStepSystem(System, frozen=True):
         """Rows that stand for the speech in `samples`; none if there is no speech."""
         raise NotImplementedError
 
-    def heard_scorer(self, voices: Sequence[Voice]) -> Scorer:
+    def heard_scorer(self, voices: Sequence[SpeakerModel]) -> Scorer:
         raise NotImplementedError
 
-    def pooled_voice(self, copies: Sequence[Array]) -> Voice:
+    def pooled_voice(self, copies: Sequence[Array]) -> SpeakerModel:
         """One model from what was heard of each copy. Copies are not more speech, so they are averaged."""
         raise NotImplementedError
 
-    def scorer(self, voices: Sequence[Voice]) -> Scorer:
+    def scorer(self, voices: Sequence[SpeakerModel]) -> Scorer:
         score = self.heard_scorer(voices)
         return lambda samples: score(self.hear(samples))
 

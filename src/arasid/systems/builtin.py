@@ -13,7 +13,7 @@ from arasid.models.gmm import Gmm
 from arasid.models.network import Network
 from arasid.rooms.banks import Bank
 from arasid.rooms.home_bank import home_copies
-from arasid.systems.base import Scorer, System, Voice
+from arasid.systems.base import Scorer, SpeakerModel, System
 
 PIECE = 5 * RATE  # what the models were trained on, so longer speech is heard in such pieces
 SHORTEST = RATE // 10
@@ -49,7 +49,7 @@ class BuiltinSystem(System, frozen=True):
         levels = [log_mel(part) for part in parts]
         return supervector(self.ubm, levels), embedding(self.network, levels)
 
-    def enroll(self, recordings: Sequence[Array], bank: Bank) -> Voice:
+    def enroll(self, recordings: Sequence[Array], bank: Bank) -> SpeakerModel:
         """The system's own home-like rooms take the place of a bank."""
         parts = [part for recording in recordings for part in speech_pieces(recording, PIECE, SHORTEST)]
         require(parts, "there is no speech to enrol from")
@@ -59,7 +59,7 @@ class BuiltinSystem(System, frozen=True):
             voice[f"{kind} cohort"] = comparer.cohort_statistics(voice[kind])
         return voice
 
-    def scorer(self, voices: Sequence[Voice]) -> Scorer:
+    def scorer(self, voices: Sequence[SpeakerModel]) -> Scorer:
         enrolled = [[np.stack([voice[key] for voice in voices]) for key in (kind, f"{kind} cohort")] for kind in KINDS]
 
         def score(samples: Array) -> Array | None:

@@ -14,7 +14,7 @@ from arasid.rooms.blind import RoomEstimator
 from arasid.scoring.calibration import Calibration
 from arasid.scoring.decision import LLR_MIN_DIFFERENCE, Thresholds, guest_bound
 from arasid.scoring.fusion import Fusion
-from arasid.systems.base import Voice
+from arasid.systems.base import SpeakerModel
 from arasid.systems.builtin import BuiltinSystem
 from arasid.systems.multicondition import MultiConditionSystem
 from arasid.systems.neural import NeuralSystem
@@ -39,7 +39,7 @@ class Model:
     note: str = ""
     """How the thresholds were set, where users should be told."""
 
-    def enroll(self, recordings: Sequence[Array]) -> Voice:
+    def enroll(self, recordings: Sequence[Array]) -> SpeakerModel:
         seconds = sum(measure_quality(recording).speech_seconds for recording in recordings)
         return self.system.enroll(recordings, self.bank) | {SPEECH_SECONDS: np.array(seconds)}
 
@@ -62,7 +62,7 @@ class Evidence:
 class Judge:
     """A model and the people that it listens for."""
 
-    def __init__(self, model: Model, voices: Sequence[Voice]) -> None:
+    def __init__(self, model: Model, voices: Sequence[SpeakerModel]) -> None:
         self.model = model
         self._scorer = model.system.scorer(voices)
         self._enrolled_seconds = np.array([float(voice[SPEECH_SECONDS]) for voice in voices])

@@ -14,7 +14,7 @@ from arasid.frontend.settings import FrontEnd
 from arasid.rooms.banks import Bank
 from arasid.rooms.blind import CLASS_NAMES, RoomEstimate, RoomEstimator, rt_class
 from arasid.rooms.response import reverberate
-from arasid.systems.base import Scorer, System, TwoStepSystem, Voice, enrolment_pieces
+from arasid.systems.base import Scorer, SpeakerModel, System, TwoStepSystem, enrolment_pieces
 from arasid.systems.neural import NeuralSystem
 from arasid.systems.statistical import GmmSystem, IvectorSystem, StatisticalSystem
 
@@ -108,7 +108,7 @@ class MultiConditionSystem(System, frozen=True):
         kept = tuple(Condition(c.name, c.rt60s, {kind: c.systems[kind]}) for c in self.conditions if c.name in used)
         return MultiConditionSystem(self.rooms, self.estimator, kept, setup, kind)
 
-    def enroll(self, recordings: Sequence[Array], bank: Bank) -> Voice:
+    def enroll(self, recordings: Sequence[Array], bank: Bank) -> SpeakerModel:
         """The conditions' own rooms take the place of a bank."""
         dry = list(enrolment_pieces(recordings, 10))
         require(dry, "there is no audio to enrol from")
@@ -124,7 +124,7 @@ class MultiConditionSystem(System, frozen=True):
             for part, array in calibrated.system.pooled_voice([heard[rt60] for rt60 in condition.rt60s]).items()
         }
 
-    def condition_scorers(self, voices: Sequence[Voice]) -> Callable[[str, str], Scorer]:
+    def condition_scorers(self, voices: Sequence[SpeakerModel]) -> Callable[[str, str], Scorer]:
         """Gives the calibrated `heard_scorer` of a condition and a kind, made when first asked for."""
 
         @cache
@@ -137,7 +137,7 @@ class MultiConditionSystem(System, frozen=True):
 
         return scorer
 
-    def scorer(self, voices: Sequence[Voice]) -> Scorer:
+    def scorer(self, voices: Sequence[SpeakerModel]) -> Scorer:
         scorers = self.condition_scorers(voices)
 
         def score(samples: Array) -> Array | None:

@@ -15,7 +15,7 @@ from arasid.models.comparison import Comparer
 from arasid.models.plda import Backend
 from arasid.rooms.banks import Bank, bank_audio
 from arasid.rooms.home_bank import home_copies
-from arasid.systems.base import Scorer, TwoStepSystem, Voice
+from arasid.systems.base import Scorer, SpeakerModel, TwoStepSystem
 from arasid.systems.pretrained import Weights, read_weights
 
 PIECE = 8 * RATE
@@ -71,10 +71,10 @@ class NeuralSystem(TwoStepSystem, frozen=True):
     def hear(self, samples: Array) -> Array:
         return self._embed(speech_pieces(samples, PIECE, SHORTEST))
 
-    def pooled_voice(self, copies: Sequence[Array]) -> Voice:
+    def pooled_voice(self, copies: Sequence[Array]) -> SpeakerModel:
         return {"vectors": self._project(np.vstack(copies))[None]}
 
-    def enroll(self, recordings: Sequence[Array], bank: Bank) -> Voice:
+    def enroll(self, recordings: Sequence[Array], bank: Bank) -> SpeakerModel:
         parts = [part for recording in recordings for part in speech_pieces(recording, PIECE, SHORTEST)]
         require(parts, "there is no speech to enrol from")
         vectors = [self._project(self._embed(parts))]
@@ -85,7 +85,7 @@ class NeuralSystem(TwoStepSystem, frozen=True):
             vectors += [self._project(self._embed([copy])) for copy in islice(bank_audio(sample, bank), 1, None)]
         return {"vectors": np.stack(vectors)} | (self._own_scale(parts) if self.sets_own_threshold else {})
 
-    def _own_scale(self, parts: Sequence[Array]) -> Voice:
+    def _own_scale(self, parts: Sequence[Array]) -> SpeakerModel:
         """The person in rooms stands for a member, and the same voice at another speed for a close impostor."""
         speech = np.concatenate(parts)[: 60 * RATE]
         first, second = np.array_split(speech, 2)
@@ -104,7 +104,7 @@ class NeuralSystem(TwoStepSystem, frozen=True):
             return partial(comparer.score, projected, comparer.cohort_statistics(projected))
         return partial(np.matmul, enrolled)
 
-    def heard_scorer(self, voices: Sequence[Voice]) -> Scorer:
+    def heard_scorer(self, voices: Sequence[SpeakerModel]) -> Scorer:
         compare = self._comparison(np.concatenate([voice["vectors"] for voice in voices]))
         zero, unit = (
             np.array([[voice.get(key, default)] for voice in voices]) for key, default in (("zero", 0), ("unit", 1))

@@ -14,7 +14,7 @@ from arasid.models.gmm import AdaptedModels, Gmm, map_offsets
 from arasid.models.ivector import Extractor
 from arasid.models.plda import Backend
 from arasid.rooms.banks import Bank, bank_frames
-from arasid.systems.base import Scorer, TwoStepSystem, Voice, enrolment_pieces
+from arasid.systems.base import Scorer, SpeakerModel, TwoStepSystem, enrolment_pieces
 
 MOST_THREADS = 4
 
@@ -34,18 +34,18 @@ class StatisticalSystem(TwoStepSystem, frozen=True):
     front_end: FrontEnd
     ubm: Gmm
 
-    def voice(self, counts: Array, centred: Array) -> Voice:
+    def voice(self, counts: Array, centred: Array) -> SpeakerModel:
         """A person's models from the statistics of each copy."""
         raise NotImplementedError
 
     def hear(self, samples: Array) -> Array:
         return model_frames(extract(samples, self.front_end), self.front_end)
 
-    def pooled_voice(self, copies: Sequence[Array]) -> Voice:
+    def pooled_voice(self, copies: Sequence[Array]) -> SpeakerModel:
         counts, centred = stacked_statistics(self.ubm, copies)
         return self.voice(counts.mean(axis=0, keepdims=True), centred.mean(axis=0, keepdims=True))
 
-    def enroll(self, recordings: Sequence[Array], bank: Bank) -> Voice:
+    def enroll(self, recordings: Sequence[Array], bank: Bank) -> SpeakerModel:
         return self.voice(*self.bank_statistics(recordings, bank))
 
     def bank_statistics(self, recordings: Sequence[Array], bank: Bank) -> tuple[Array, Array]:
@@ -69,10 +69,10 @@ class StatisticalSystem(TwoStepSystem, frozen=True):
 class GmmSystem(StatisticalSystem, frozen=True):
     relevance: float = 10.0
 
-    def voice(self, counts: Array, centred: Array) -> Voice:
+    def voice(self, counts: Array, centred: Array) -> SpeakerModel:
         return {"offsets": map_offsets(counts, centred, self.relevance)}
 
-    def heard_scorer(self, voices: Sequence[Voice]) -> Scorer:
+    def heard_scorer(self, voices: Sequence[SpeakerModel]) -> Scorer:
         models = AdaptedModels([voice["offsets"] for voice in voices])
         return lambda frames: models.score(self.ubm, frames).reshape(len(voices), -1) if len(frames) else None
 
@@ -81,10 +81,10 @@ class IvectorSystem(StatisticalSystem, frozen=True):
     extractor: Extractor
     backend: Backend
 
-    def voice(self, counts: Array, centred: Array) -> Voice:
+    def voice(self, counts: Array, centred: Array) -> SpeakerModel:
         return {"vectors": self.backend.project(self.extractor.extract(counts, centred))}
 
-    def heard_scorer(self, voices: Sequence[Voice]) -> Scorer:
+    def heard_scorer(self, voices: Sequence[SpeakerModel]) -> Scorer:
         compare = self.backend.plda.scorer(np.concatenate([voice["vectors"] for voice in voices]))
 
         def score(frames: Array) -> Array | None:

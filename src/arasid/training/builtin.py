@@ -11,8 +11,8 @@ from arasid.errors import require
 from arasid.frontend.wideband import log_mel, network_frames
 from arasid.models.network import Network
 from arasid.models.network_training import MarginSoftmax, Trainer
+from arasid.rooms.augmenter import Augmenter
 from arasid.rooms.noise import excerpt
-from arasid.rooms.scenes import Scenes
 from arasid.systems.builtin import PIECE
 
 NARROW_BAND_SHARE = 0.03
@@ -45,13 +45,13 @@ class NetworkSettings:
 
 
 def examples(
-    voice: Array, scenes: Scenes, rng: np.random.Generator, settings: ExampleSettings
+    voice: Array, augmenter: Augmenter, rng: np.random.Generator, settings: ExampleSettings
 ) -> Iterator[tuple[int, Array]]:
     """Five-second pieces of log-mel frames in random homes, each with the number of its speed."""
     for number, speed in enumerate(settings.speeds):
         changed = resample(voice, round(RATE * speed), RATE)
         for _ in range(max(2, round(settings.density * (len(voice) / RATE) ** 0.5))):
-            heard = scenes.hear_anywhere(excerpt(changed, rng, PIECE), rng)
+            heard = augmenter.hear_anywhere(excerpt(changed, rng, PIECE), rng)
             if rng.random() < NARROW_BAND_SHARE:
                 heard = resample(resample(heard, RATE, 8000), 8000, RATE)
             yield number, log_mel(heard).astype(np.float16)

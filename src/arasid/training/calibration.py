@@ -8,9 +8,9 @@ import numpy as np
 from arasid.arrays import RATE, Array, pick, seeded
 from arasid.audio.files import resample
 from arasid.frontend.quality import measure_quality
+from arasid.rooms.augmenter import Augmenter
 from arasid.rooms.noise import add_noise, excerpt
 from arasid.rooms.response import reverberate
-from arasid.rooms.scenes import Scenes
 from arasid.scoring.calibration import Calibration
 from arasid.scoring.decision import guest_bound
 from arasid.systems.model import Judge, Model
@@ -47,20 +47,22 @@ class Trials:
         return Trials(*(getattr(self, field.name)[chosen] for field in fields(Trials)))
 
 
-def enrolments(recording: Array, scenes: Scenes, rng: np.random.Generator) -> Iterator[Array]:
+def enrolments(recording: Array, augmenter: Augmenter, rng: np.random.Generator) -> Iterator[Array]:
     """The recording as it is and, if it is long, a short part of it through another microphone."""
     yield recording[: 60 * RATE]
     if len(recording) > 30 * RATE:
-        yield scenes.through(excerpt(recording, rng, round(rng.uniform(6, 30) * RATE)), rng, far=False)
+        yield augmenter.through(excerpt(recording, rng, round(rng.uniform(6, 30) * RATE)), rng, far=False)
 
 
-def _window(recording: Array, place: str, scenes: Scenes, rooms: Sequence[Array], rng: np.random.Generator) -> Array:
+def _window(
+    recording: Array, place: str, augmenter: Augmenter, rooms: Sequence[Array], rng: np.random.Generator
+) -> Array:
     samples = excerpt(recording, rng, min(len(recording), round(rng.choice(WINDOW_SECONDS) * RATE)))
     if place != "close":
         measured = rooms and rng.random() < 0.7
-        samples = reverberate(samples, pick(rng, rooms)) if measured else scenes.through(samples, rng, far=True)
+        samples = reverberate(samples, pick(rng, rooms)) if measured else augmenter.through(samples, rng, far=True)
         snr_db = rng.uniform(18, 35) if place == "far" else rng.uniform(4, 16)
-        samples = add_noise(samples, scenes.noise(rng, len(samples)), snr_db)
+        samples = add_noise(samples, augmenter.noise(rng, len(samples)), snr_db)
     if rng.random() < NARROW_BAND_SHARE:
         samples = resample(resample(samples, RATE, 8000), 8000, RATE)
     return samples
@@ -72,14 +74,14 @@ def trials_of(
     talker: str,
     recording: Array,
     count: int,
-    scenes: Scenes,
+    augmenter: Augmenter,
     rooms: Sequence[Array],
     rng: np.random.Generator,
 ) -> Iterator[Trials]:
     """`count` windows of one talker against every voice; `enrolled` names the voices' owners."""
     for number in range(count):
         place = PLACES[number % len(PLACES)]
-        samples = _window(recording, place, scenes, rooms, rng)
+        samples = _window(recording, place, augmenter, rooms, rng)
         if evidence := judge.evidence(samples, measure_quality(samples)):
             same = (np.full(len(enrolled), value) for value in (f"{talker} {number}", place, len(samples) / RATE))
             owners = np.full(len(enrolled), talker), enrolled, np.arange(len(enrolled))

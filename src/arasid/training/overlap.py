@@ -10,8 +10,8 @@ from arasid.errors import require
 from arasid.frontend.overlap import THRESHOLD_SECONDS, network_input, overlap_features, overlap_logit
 from arasid.models.network import Network
 from arasid.models.network_training import CrossEntropy, Trainer
+from arasid.rooms.augmenter import Augmenter
 from arasid.rooms.noise import add_noise, excerpt
-from arasid.rooms.scenes import Scenes
 
 EXAMPLE_SECONDS = 3
 SHAPE = ((3, 1, 128), (3, 2, 96), (3, 1, 96), (1, 1, 96))
@@ -32,23 +32,23 @@ class OverlapSettings:
 
 
 def mixture(
-    voices: Sequence[Array], scenes: Scenes, rng: np.random.Generator, count: int, *, overlapped: bool
+    voices: Sequence[Array], augmenter: Augmenter, rng: np.random.Generator, count: int, *, overlapped: bool
 ) -> Array:
     """One voice, two in turn (which is not overlap), or two at once."""
     far = rng.random() > 0.25
     pair = rng.choice(len(voices), 2, replace=False)
-    heard = scenes.through(excerpt(voices[pair[0]], rng, count), rng, far=far)
+    heard = augmenter.through(excerpt(voices[pair[0]], rng, count), rng, far=far)
     if overlapped or rng.random() < 0.15:
-        other = scenes.through(excerpt(voices[pair[1]], rng, count), rng, far=far)
+        other = augmenter.through(excerpt(voices[pair[1]], rng, count), rng, far=far)
         turn = rng.integers(count)
         heard = add_noise(heard, other, rng.uniform(0, 4)) if overlapped else np.append(heard[:turn], other[turn:])
-    return add_noise(heard, scenes.noise(rng, count), rng.uniform(6, 35) if far else rng.uniform(12, 60))
+    return add_noise(heard, augmenter.noise(rng, count), rng.uniform(6, 35) if far else rng.uniform(12, 60))
 
 
-def examples(voices: Sequence[Array], scenes: Scenes, rng: np.random.Generator, count: int) -> Array:
+def examples(voices: Sequence[Array], augmenter: Augmenter, rng: np.random.Generator, count: int) -> Array:
     """Features in which the odd rows are overlapped."""
     mixtures = (
-        mixture(voices, scenes, rng, EXAMPLE_SECONDS * RATE, overlapped=bool(n % 2)) for n in range(count // 2 * 2)
+        mixture(voices, augmenter, rng, EXAMPLE_SECONDS * RATE, overlapped=bool(n % 2)) for n in range(count // 2 * 2)
     )
     return np.stack([overlap_features(samples).astype(np.float16) for samples in mixtures])
 
@@ -66,11 +66,11 @@ def fit_network(features: Array, settings: OverlapSettings) -> Network:
 
 
 def single_voice_logits(
-    network: Network, voices: Sequence[Array], scenes: Scenes, rng: np.random.Generator, count: int
+    network: Network, voices: Sequence[Array], augmenter: Augmenter, rng: np.random.Generator, count: int
 ) -> Array:
     """Shaped (count, threshold lengths)."""
     mixtures = (
-        mixture(voices, scenes, rng, round(max(THRESHOLD_SECONDS) * RATE), overlapped=False) for _ in range(count)
+        mixture(voices, augmenter, rng, round(max(THRESHOLD_SECONDS) * RATE), overlapped=False) for _ in range(count)
     )
     return np.array(
         [[overlap_logit(network, overlap_features(x[: round(s * RATE)])) for s in THRESHOLD_SECONDS] for x in mixtures]

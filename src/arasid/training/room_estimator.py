@@ -7,10 +7,10 @@ import numpy as np
 
 from arasid.arrays import RATE, Array, pick
 from arasid.errors import require
+from arasid.rooms.augmenter import Augmenter, random_response
 from arasid.rooms.blind import room_features
 from arasid.rooms.noise import add_noise, excerpt
 from arasid.rooms.response import measure_rt60, reverberate
-from arasid.rooms.scenes import Scenes, random_response
 
 DRY_SHARE = 0.15
 EXAMPLES_A_ROOM = 4
@@ -31,7 +31,7 @@ class EstimatorSettings:
 
 def examples(
     voices: Sequence[Array],
-    scenes: Scenes,
+    augmenter: Augmenter,
     rng: np.random.Generator,
     count: int,
     settings: EstimatorSettings,
@@ -50,9 +50,9 @@ def examples(
                 response = random_response(rng, rng.uniform(0.5, 1.52) ** 2)  # 0.25-2.3 s, the short ones oftener
                 rt60 = measure_rt60(response, RATE)
         dry = excerpt(pick(rng, voices), rng, round(rng.uniform(1.8, 6) * RATE))
-        heard = reverberate(scenes.through(dry, rng, far=False), response)
+        heard = reverberate(augmenter.through(dry, rng, far=False), response)
         if rng.random() < settings.noisy_share:
-            heard = add_noise(heard, scenes.noise(rng, len(heard)), rng.uniform(settings.lowest_snr, 40))
+            heard = add_noise(heard, augmenter.noise(rng, len(heard)), rng.uniform(settings.lowest_snr, 40))
         features.append(room_features(heard))
         rt60s.append(rt60)
     return np.stack(features), np.array(rt60s)

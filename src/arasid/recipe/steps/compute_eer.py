@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from arasid.errors import require
-from arasid.recipe.formats.trials import join_scores
-from arasid.recipe.results import eer_line
+from arasid.recipe.data.trials import join_scores
+from arasid.recipe.report.results import eer_line
 from arasid.scoring.metrics import verification_figures
 
 

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from arasid.arrays import Array, chunks
-from arasid.recipe.formats.datadir import Utterance, read_data_dir
-from arasid.recipe.jobs.parallel import Launcher
-from arasid.recipe.products import load_product, write_estimates
-from arasid.recipe.results import condition_groups, count_line, join, mean_groups, write_results
-from arasid.recipe.sources import load_readable
-from arasid.recipe.step import making, report_skipped
+from arasid.recipe.data.datadir import Utterance, read_data_dir
+from arasid.recipe.data.sources import load_readable
+from arasid.recipe.engine.parallel import Launcher
+from arasid.recipe.engine.step import making, report_skipped
+from arasid.recipe.products.models import load_product, write_estimates
+from arasid.recipe.report.results import condition_groups, count_line, join, mean_groups, write_results
 from arasid.rooms.blind import RoomEstimate, RoomEstimator, rt_class
 
 

@@ -8,17 +8,17 @@ import numpy as np
 
 from arasid.arrays import RATE, Array, pick, pieces, seeded
 from arasid.audio.files import audio_files, read_audio
+from arasid.conversation.turns import CELL, CHUNK, WINDOW
 from arasid.errors import require
 from arasid.frontend.overlap import OverlapDetector
 from arasid.frontend.quality import DETECTION, measure_quality, without_long_pauses
-from arasid.home.turns import CELL, CHUNK, WINDOW
-from arasid.recipe.formats.datadir import by_speaker, read_data_dir
-from arasid.recipe.formats.rttm import read_rttm
-from arasid.recipe.products import load_product
-from arasid.recipe.results import count_line, write_results
-from arasid.recipe.room_sets import read_rooms, recordings_in
-from arasid.recipe.speakers import joined_audio
-from arasid.recipe.step import making
+from arasid.recipe.data.datadir import by_speaker, read_data_dir
+from arasid.recipe.data.room_sets import read_rooms, recordings_in
+from arasid.recipe.data.rttm import read_rttm
+from arasid.recipe.data.speakers import joined_audio
+from arasid.recipe.engine.step import making
+from arasid.recipe.products.models import load_product
+from arasid.recipe.report.results import count_line, write_results
 from arasid.rooms.noise import add_noise, excerpt, machine_noise
 from arasid.rooms.response import reverberate
 

@@ -8,12 +8,12 @@ from typing import Literal, get_args
 from arasid import storage
 from arasid.errors import require
 from arasid.frontend.overlap import OverlapDetector
-from arasid.recipe.formats.conf import read_conf
-from arasid.recipe.household_trials import collect_trials, report_lines
-from arasid.recipe.jobs.parallel import Launcher
-from arasid.recipe.products import check_product, load_product, load_system
-from arasid.recipe.results import write_results
-from arasid.recipe.step import making
+from arasid.recipe.data.conf import read_conf
+from arasid.recipe.engine.parallel import Launcher
+from arasid.recipe.engine.step import making
+from arasid.recipe.products.household_trials import collect_trials, report_lines
+from arasid.recipe.products.models import check_product, load_product, load_system
+from arasid.recipe.report.results import write_results
 from arasid.rooms.banks import NO_BANK, Bank
 from arasid.rooms.blind import RoomEstimator
 from arasid.scoring.decision import Thresholds

@@ -5,11 +5,11 @@ from functools import partial
 from pathlib import Path
 
 from arasid.arrays import Array, chunks, unit_length
-from arasid.recipe.formats.datadir import Utterance, read_data_dir
-from arasid.recipe.jobs.parallel import Launcher
-from arasid.recipe.products import EMBEDDING, load_product, load_system, write_vectors
-from arasid.recipe.sources import load_readable
-from arasid.recipe.step import making, report_skipped
+from arasid.recipe.data.datadir import Utterance, read_data_dir
+from arasid.recipe.data.sources import load_readable
+from arasid.recipe.engine.parallel import Launcher
+from arasid.recipe.engine.step import making, report_skipped
+from arasid.recipe.products.models import EMBEDDING, load_product, load_system, write_vectors
 from arasid.systems.neural import NeuralSystem
 
 

@@ -9,11 +9,11 @@ from arasid import storage
 from arasid.arrays import Array, chunks
 from arasid.errors import require
 from arasid.models.ivector import BATCH, Extractor
-from arasid.recipe.features import Stored, segments, stored_features
-from arasid.recipe.jobs.parallel import Launcher
-from arasid.recipe.products import load_product, write_vectors
-from arasid.recipe.stamps import FEATURES
-from arasid.recipe.step import making
+from arasid.recipe.engine.parallel import Launcher
+from arasid.recipe.engine.stamps import FEATURES
+from arasid.recipe.engine.step import making
+from arasid.recipe.products.features import Stored, segments, stored_features
+from arasid.recipe.products.models import load_product, write_vectors
 from arasid.systems.statistical import GmmSystem, stacked_statistics
 
 

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from arasid.recipe.enrolment import gather_statistics
-from arasid.recipe.formats.conf import read_conf
-from arasid.recipe.formats.datadir import by_speaker, read_data_dir
-from arasid.recipe.jobs.parallel import Launcher
-from arasid.recipe.products import check_product
-from arasid.recipe.step import making
+from arasid.recipe.data.conf import read_conf
+from arasid.recipe.data.datadir import by_speaker, read_data_dir
+from arasid.recipe.engine.parallel import Launcher
+from arasid.recipe.engine.step import making
+from arasid.recipe.products.enrolment import gather_statistics
+from arasid.recipe.products.models import check_product
 from arasid.rooms.banks import Bank
 
 

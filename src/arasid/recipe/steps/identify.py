@@ -9,17 +9,25 @@ import numpy as np
 
 from arasid.arrays import Array, chunks
 from arasid.errors import require
-from arasid.recipe.enrolment import enroll_from_statistics, enroll_people, read_voices
-from arasid.recipe.features import Stored, stored_features
-from arasid.recipe.formats.conf import read_conf
-from arasid.recipe.formats.datadir import Utterance, by_speaker, read_data_dir
-from arasid.recipe.jobs.parallel import Launcher
-from arasid.recipe.populations import Population, populations
-from arasid.recipe.products import SYSTEM_NAMES, check_product, load_system
-from arasid.recipe.results import MARGINS, condition_groups, count_line, join, mean_groups, parse_keys, write_results
-from arasid.recipe.sources import load_readable
-from arasid.recipe.stamps import FEATURES
-from arasid.recipe.step import making
+from arasid.recipe.data.conf import read_conf
+from arasid.recipe.data.datadir import Utterance, by_speaker, read_data_dir
+from arasid.recipe.data.populations import Population, populations
+from arasid.recipe.data.sources import load_readable
+from arasid.recipe.engine.parallel import Launcher
+from arasid.recipe.engine.stamps import FEATURES
+from arasid.recipe.engine.step import making
+from arasid.recipe.products.enrolment import enroll_from_statistics, enroll_people, read_voices
+from arasid.recipe.products.features import Stored, stored_features
+from arasid.recipe.products.models import SYSTEM_NAMES, check_product, load_system
+from arasid.recipe.report.results import (
+    MARGINS,
+    condition_groups,
+    count_line,
+    join,
+    mean_groups,
+    parse_keys,
+    write_results,
+)
 from arasid.rooms.banks import Bank
 from arasid.scoring.fusion import TABLE_4, Fusion
 from arasid.scoring.metrics import chance_right, margins, speaker_interval

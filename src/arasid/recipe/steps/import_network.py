@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from arasid import storage
-from arasid.recipe.step import making
+from arasid.recipe.engine.step import making
 from arasid.systems.neural import NeuralSystem
 
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from arasid.arrays import pick, seeded
 from arasid.errors import require
-from arasid.recipe.formats.conf import read_conf
-from arasid.recipe.formats.datadir import Utterance, data_tables, read_data_dir
-from arasid.recipe.formats.tables import write_table
-from arasid.recipe.results import join, parse_keys
-from arasid.recipe.room_sets import StoredRoom, read_rooms, recordings_in
-from arasid.recipe.sources import Copy, with_durations
-from arasid.recipe.step import making, report_skipped
+from arasid.recipe.data.conf import read_conf
+from arasid.recipe.data.datadir import Utterance, data_tables, read_data_dir
+from arasid.recipe.data.room_sets import StoredRoom, read_rooms, recordings_in
+from arasid.recipe.data.sources import Copy, with_durations
+from arasid.recipe.data.tables import write_table
+from arasid.recipe.engine.step import making, report_skipped
+from arasid.recipe.report.results import join, parse_keys
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,12 @@ from functools import partial
 from pathlib import Path
 
 from arasid.arrays import chunks
-from arasid.recipe.formats.conf import read_conf
-from arasid.recipe.formats.datadir import by_speaker
-from arasid.recipe.jobs.parallel import Launcher
-from arasid.recipe.shards import write_shard
-from arasid.recipe.speakers import Cast, training_utterances
-from arasid.recipe.step import making
+from arasid.recipe.data.conf import read_conf
+from arasid.recipe.data.datadir import by_speaker
+from arasid.recipe.data.speakers import Cast, training_utterances
+from arasid.recipe.engine.parallel import Launcher
+from arasid.recipe.engine.step import making
+from arasid.recipe.products.shards import write_shard
 from arasid.training.builtin import ExampleSettings, examples
 
 SPEAKERS_A_SHARD = 14
@@ -17,11 +17,11 @@ SECONDS_A_SPEAKER = 600
 
 
 def make_shard(settings: ExampleSettings, folder: Path, cast: Cast) -> None:
-    voices, scenes, rng = cast.assemble(round(30 * settings.density) + 5, SECONDS_A_SPEAKER)
+    voices, augmenter, rng = cast.assemble(round(30 * settings.density) + 5, SECONDS_A_SPEAKER)
     made = [
         (f"{cast.name} {n} {speed}", frames)
         for n, voice in enumerate(voices)
-        for speed, frames in examples(voice, scenes, rng, settings)
+        for speed, frames in examples(voice, augmenter, rng, settings)
     ]
     write_shard(folder, cast.name, made)
 

@@ -7,14 +7,14 @@ from pathlib import Path
 from arasid.arrays import chunks
 from arasid.frontend.pipeline import extract
 from arasid.frontend.settings import FrontEnd
-from arasid.recipe.formats.archives import write_archive
-from arasid.recipe.formats.conf import read_front_end
-from arasid.recipe.formats.datadir import Utterance, read_data_dir
-from arasid.recipe.formats.tables import write_table
-from arasid.recipe.jobs.parallel import Launcher
-from arasid.recipe.sources import load_readable
-from arasid.recipe.stamps import FEATURES
-from arasid.recipe.step import making, report_skipped
+from arasid.recipe.data.archives import write_archive
+from arasid.recipe.data.conf import read_front_end
+from arasid.recipe.data.datadir import Utterance, read_data_dir
+from arasid.recipe.data.sources import load_readable
+from arasid.recipe.data.tables import write_table
+from arasid.recipe.engine.parallel import Launcher
+from arasid.recipe.engine.stamps import FEATURES
+from arasid.recipe.engine.step import making, report_skipped
 
 Tables = dict[str, dict[str, object]]
 

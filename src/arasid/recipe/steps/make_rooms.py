@@ -5,9 +5,9 @@ from pathlib import Path
 
 from arasid.arrays import Array, seeded
 from arasid.errors import require
-from arasid.recipe.formats.conf import read_conf
-from arasid.recipe.room_sets import read_recordings, write_rooms
-from arasid.recipe.step import making
+from arasid.recipe.data.conf import read_conf
+from arasid.recipe.data.room_sets import read_recordings, write_rooms
+from arasid.recipe.engine.step import making
 from arasid.rooms.shoebox import place, random_room, shoebox_response
 from arasid.systems.multicondition import rt_name
 

@@ -11,9 +11,9 @@ import pandas as pd
 
 from arasid.errors import require
 from arasid.files import atomic_file, atomic_folder, read_text, write_text
-from arasid.recipe import plots
-from arasid.recipe.results import CURVES, MARGINS, RESULTS, count_line, parse_line
-from arasid.recipe.stamps import check_fresh
+from arasid.recipe.engine.stamps import check_fresh
+from arasid.recipe.report import plots
+from arasid.recipe.report.results import CURVES, MARGINS, RESULTS, count_line, parse_line
 
 log = logging.getLogger(__name__)
 

@@ -9,9 +9,9 @@ from arasid.arrays import Array, pieces, unit_length
 from arasid.errors import ArasidError, require
 from arasid.files import atomic_file
 from arasid.models.plda import Backend
-from arasid.recipe.formats.archives import read_vectors
-from arasid.recipe.formats.trials import trial_blocks, write_scores
-from arasid.recipe.products import check_product, load_system
+from arasid.recipe.data.archives import read_vectors
+from arasid.recipe.data.trials import trial_blocks, write_scores
+from arasid.recipe.products.models import check_product, load_system
 from arasid.systems.neural import NeuralSystem
 from arasid.systems.statistical import IvectorSystem
 

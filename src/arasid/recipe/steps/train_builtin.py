@@ -15,11 +15,11 @@ from arasid.models.comparison import Comparer
 from arasid.models.gmm import Gmm
 from arasid.models.network import Network
 from arasid.models.ubm_training import UbmSettings, train_ubm_on
-from arasid.recipe.formats.conf import read_conf
-from arasid.recipe.jobs.parallel import Launcher
-from arasid.recipe.products import load_product
-from arasid.recipe.shards import read_shard, shard_files
-from arasid.recipe.step import making
+from arasid.recipe.data.conf import read_conf
+from arasid.recipe.engine.parallel import Launcher
+from arasid.recipe.engine.step import making
+from arasid.recipe.products.models import load_product
+from arasid.recipe.products.shards import read_shard, shard_files
 from arasid.systems.builtin import KINDS, BuiltinSystem, embedding, supervector
 
 UBM_EXAMPLES, FRAME_STRIDE = 6000, 4

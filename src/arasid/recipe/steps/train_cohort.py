@@ -10,10 +10,10 @@ from arasid import storage
 from arasid.arrays import RATE, Array, unit_length
 from arasid.errors import require
 from arasid.models.comparison import Comparer
-from arasid.recipe.jobs.parallel import Launcher
-from arasid.recipe.products import load_product, load_system
-from arasid.recipe.speakers import Cast, casts, training_utterances
-from arasid.recipe.step import making
+from arasid.recipe.data.speakers import Cast, casts, training_utterances
+from arasid.recipe.engine.parallel import Launcher
+from arasid.recipe.engine.step import making
+from arasid.recipe.products.models import load_product, load_system
 from arasid.rooms.noise import excerpt
 from arasid.systems.neural import NeuralSystem
 
@@ -24,12 +24,12 @@ RANK, COHORT_SIZE = 30, 400
 
 def embed_in_homes(network: Path, cast: Cast) -> tuple[Array, Array]:
     """Embeddings, and a number for the speaker of each."""
-    (voices, scenes, rng), system = cast.assemble(5 * len(cast.people), 120), load_system(network)
+    (voices, augmenter, rng), system = cast.assemble(5 * len(cast.people), 120), load_system(network)
     rows = [
         (speaker, unit_length(heard.mean(axis=0)))
         for speaker, voice in enumerate(voices)
         for _ in range(round(WINDOWS_A_ROOT_SECOND * (len(voice) / RATE) ** 0.5))
-        if len(heard := system.hear(scenes.hear_anywhere(excerpt(voice, rng, WINDOW), rng)))
+        if len(heard := system.hear(augmenter.hear_anywhere(excerpt(voice, rng, WINDOW), rng)))
     ]
     require(rows, "the background recordings hold no speech")
     return np.stack([vector for _, vector in rows]), np.array([speaker for speaker, _ in rows])

@@ -13,15 +13,15 @@ from arasid.frontend.settings import FrontEnd
 from arasid.models.ivector import ExtractorSettings
 from arasid.models.plda import PldaSettings
 from arasid.models.ubm_training import UbmSettings
-from arasid.recipe.conditions import copies_for, enrolment_rooms, segment_of
-from arasid.recipe.features import Stored, segments, stored_features
-from arasid.recipe.formats.conf import read_conf, read_front_end
-from arasid.recipe.jobs.parallel import Launcher
-from arasid.recipe.products import load_product
-from arasid.recipe.room_sets import read_rooms
-from arasid.recipe.speakers import speakers_in
-from arasid.recipe.stamps import FEATURES
-from arasid.recipe.step import making
+from arasid.recipe.data.conditions import copies_for, enrolment_rooms, segment_of
+from arasid.recipe.data.conf import read_conf, read_front_end
+from arasid.recipe.data.room_sets import read_rooms
+from arasid.recipe.data.speakers import speakers_in
+from arasid.recipe.engine.parallel import Launcher
+from arasid.recipe.engine.stamps import FEATURES
+from arasid.recipe.engine.step import making
+from arasid.recipe.products.features import Stored, segments, stored_features
+from arasid.recipe.products.models import load_product
 from arasid.rooms.blind import RoomEstimator
 from arasid.systems.multicondition import Condition, MultiConditionSystem, condition_ranges
 from arasid.training.conditions import train_condition

@@ -12,12 +12,12 @@ import numpy as np
 from arasid import storage
 from arasid.arrays import chunks
 from arasid.models.ivector import BATCH, Extractor, ExtractorSettings, ExtractorSums
-from arasid.recipe.features import Stored, segments, stored_features
-from arasid.recipe.formats.conf import read_conf
-from arasid.recipe.jobs.parallel import Launcher
-from arasid.recipe.products import load_product
-from arasid.recipe.stamps import FEATURES
-from arasid.recipe.step import making
+from arasid.recipe.data.conf import read_conf
+from arasid.recipe.engine.parallel import Launcher
+from arasid.recipe.engine.stamps import FEATURES
+from arasid.recipe.engine.step import making
+from arasid.recipe.products.features import Stored, segments, stored_features
+from arasid.recipe.products.models import load_product
 from arasid.systems.statistical import GmmSystem, stacked_statistics
 
 log = logging.getLogger(__name__)

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from arasid import storage
-from arasid.recipe.formats.conf import read_conf
-from arasid.recipe.shards import read_shard, shard_files
-from arasid.recipe.step import making
+from arasid.recipe.data.conf import read_conf
+from arasid.recipe.engine.step import making
+from arasid.recipe.products.shards import read_shard, shard_files
 from arasid.training.builtin import NetworkSettings, fit_network
 
 

@@ -8,15 +8,15 @@ from msgspec.structs import replace
 
 from arasid import storage
 from arasid.models.plda import Backend, PldaSettings
-from arasid.recipe.conditions import copies_for, enrolment_rooms, segment_of
-from arasid.recipe.formats.archives import read_entry
-from arasid.recipe.formats.conf import read_conf
-from arasid.recipe.formats.datadir import read_data_dir
-from arasid.recipe.formats.tables import read_table
-from arasid.recipe.products import EMBEDDING, load_product
-from arasid.recipe.room_sets import read_rooms
-from arasid.recipe.speakers import speakers_in
-from arasid.recipe.step import making
+from arasid.recipe.data.archives import read_entry
+from arasid.recipe.data.conditions import copies_for, enrolment_rooms, segment_of
+from arasid.recipe.data.conf import read_conf
+from arasid.recipe.data.datadir import read_data_dir
+from arasid.recipe.data.room_sets import read_rooms
+from arasid.recipe.data.speakers import speakers_in
+from arasid.recipe.data.tables import read_table
+from arasid.recipe.engine.step import making
+from arasid.recipe.products.models import EMBEDDING, load_product
 from arasid.rooms.blind import RoomEstimator
 from arasid.systems.multicondition import Condition, MultiConditionSystem, condition_ranges
 from arasid.systems.neural import NeuralSystem

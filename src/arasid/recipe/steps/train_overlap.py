@@ -9,11 +9,11 @@ from arasid import storage
 from arasid.arrays import Array
 from arasid.frontend.overlap import OverlapDetector
 from arasid.models.network import Network
-from arasid.recipe.formats.conf import read_conf
-from arasid.recipe.formats.datadir import read_data_dir
-from arasid.recipe.jobs.parallel import Launcher
-from arasid.recipe.speakers import Cast, casts, total_seconds, training_utterances
-from arasid.recipe.step import making
+from arasid.recipe.data.conf import read_conf
+from arasid.recipe.data.datadir import read_data_dir
+from arasid.recipe.data.speakers import Cast, casts, total_seconds, training_utterances
+from arasid.recipe.engine.parallel import Launcher
+from arasid.recipe.engine.step import making
 from arasid.training.overlap import OverlapSettings, examples, fit_network, single_voice_logits
 
 

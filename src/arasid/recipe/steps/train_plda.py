@@ -7,10 +7,10 @@ import numpy as np
 from arasid import storage
 from arasid.models.ivector import Extractor
 from arasid.models.plda import Backend, PldaSettings
-from arasid.recipe.formats.conf import read_conf
-from arasid.recipe.products import load_product, read_labelled_vectors
-from arasid.recipe.speakers import speakers_in
-from arasid.recipe.step import making
+from arasid.recipe.data.conf import read_conf
+from arasid.recipe.data.speakers import speakers_in
+from arasid.recipe.engine.step import making
+from arasid.recipe.products.models import load_product, read_labelled_vectors
 from arasid.systems.statistical import GmmSystem, IvectorSystem
 
 

@@ -9,11 +9,11 @@ import numpy as np
 from arasid import storage
 from arasid.arrays import Array
 from arasid.audio.files import read_audio
-from arasid.recipe.formats.conf import read_conf
-from arasid.recipe.jobs.parallel import Launcher
-from arasid.recipe.room_sets import StoredRoom, read_rooms
-from arasid.recipe.speakers import Cast, casts, total_seconds, training_utterances
-from arasid.recipe.step import making
+from arasid.recipe.data.conf import read_conf
+from arasid.recipe.data.room_sets import StoredRoom, read_rooms
+from arasid.recipe.data.speakers import Cast, casts, total_seconds, training_utterances
+from arasid.recipe.engine.parallel import Launcher
+from arasid.recipe.engine.step import making
 from arasid.rooms.blind import RoomEstimator
 from arasid.training.room_estimator import EstimatorSettings, examples
 

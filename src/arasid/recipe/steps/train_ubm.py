@@ -13,11 +13,11 @@ from arasid.arrays import chunks, seeded
 from arasid.frontend.settings import FrontEnd
 from arasid.models.gmm import Gmm, Statistics
 from arasid.models.ubm_training import UbmSettings, train_ubm
-from arasid.recipe.features import Stored, stored_features
-from arasid.recipe.formats.conf import read_conf, read_front_end
-from arasid.recipe.jobs.parallel import Launcher
-from arasid.recipe.stamps import FEATURES
-from arasid.recipe.step import making
+from arasid.recipe.data.conf import read_conf, read_front_end
+from arasid.recipe.engine.parallel import Launcher
+from arasid.recipe.engine.stamps import FEATURES
+from arasid.recipe.engine.step import making
+from arasid.recipe.products.features import Stored, stored_features
 from arasid.systems.statistical import GmmSystem
 
 MOST_SHARDS = 32

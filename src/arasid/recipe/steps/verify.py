@@ -12,17 +12,25 @@ import numpy as np
 
 from arasid.arrays import Array, chunks
 from arasid.errors import require
-from arasid.recipe.enrolment import enroll_people, read_voices
-from arasid.recipe.features import Stored, stored_features
-from arasid.recipe.formats.datadir import Utterance, by_speaker, read_data_dir
-from arasid.recipe.formats.trials import resolve_trials
-from arasid.recipe.jobs.parallel import Launcher
-from arasid.recipe.populations import populations
-from arasid.recipe.products import check_product, load_system, read_estimates
-from arasid.recipe.results import CURVES, condition_groups, eer_line, join, mean_groups, parse_keys, write_results
-from arasid.recipe.sources import load
-from arasid.recipe.stamps import FEATURES
-from arasid.recipe.step import making
+from arasid.recipe.data.datadir import Utterance, by_speaker, read_data_dir
+from arasid.recipe.data.populations import populations
+from arasid.recipe.data.sources import load
+from arasid.recipe.data.trials import resolve_trials
+from arasid.recipe.engine.parallel import Launcher
+from arasid.recipe.engine.stamps import FEATURES
+from arasid.recipe.engine.step import making
+from arasid.recipe.products.enrolment import enroll_people, read_voices
+from arasid.recipe.products.features import Stored, stored_features
+from arasid.recipe.products.models import check_product, load_system, read_estimates
+from arasid.recipe.report.results import (
+    CURVES,
+    condition_groups,
+    eer_line,
+    join,
+    mean_groups,
+    parse_keys,
+    write_results,
+)
 from arasid.rooms.banks import NO_BANK
 from arasid.rooms.blind import RoomEstimate
 from arasid.scoring.metrics import Verification, error_rates, verification_figures

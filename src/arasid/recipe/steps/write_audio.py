@@ -8,11 +8,11 @@ from urllib.parse import quote
 from arasid.arrays import RATE, chunks
 from arasid.audio.files import encode_audio
 from arasid.errors import require
-from arasid.recipe.formats.datadir import Utterance, data_tables, read_data_dir
-from arasid.recipe.formats.tables import write_table
-from arasid.recipe.jobs.parallel import Launcher
-from arasid.recipe.sources import load_readable
-from arasid.recipe.step import making, report_skipped
+from arasid.recipe.data.datadir import Utterance, data_tables, read_data_dir
+from arasid.recipe.data.sources import load_readable
+from arasid.recipe.data.tables import write_table
+from arasid.recipe.engine.parallel import Launcher
+from arasid.recipe.engine.step import making, report_skipped
 
 
 def write_chunk(output: Path, final: Path, utterances: Sequence[Utterance]) -> tuple[list[Utterance], list[str]]:

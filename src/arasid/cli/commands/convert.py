@@ -1,0 +1,13 @@
+"""`arasid convert` rebuilds a home under another model."""
+
+from argparse import Namespace
+
+from arasid.cli.output import say
+from arasid.home.home import Home
+
+
+def run(arguments: Namespace) -> None:
+    home = Home(arguments.home)
+    say(f"{home.path} now uses the model {home.convert(arguments.preset, arguments.model)}")
+    if home.list() and (note := home.household().judge.model.note):
+        say(f"arasid: warning: {note}")

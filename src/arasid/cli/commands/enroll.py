@@ -1,0 +1,28 @@
+"""`arasid enroll` adds a person, or more recordings of one."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from arasid.audio.files import SUFFIXES
+from arasid.cli.output import say
+from arasid.errors import require
+from arasid.home.enrolment import check_name, clean_name
+from arasid.home.home import Home
+from arasid.home.recordings import Source
+
+
+def run(arguments: Namespace) -> None:
+    forgotten = Path(arguments.name).suffix.lower() in SUFFIXES and Path(arguments.name).is_file()
+    require(not forgotten, f"{arguments.name} is a recording; the person's name comes first")
+    require(bool(arguments.files) != arguments.record, "give recordings of the person, or --record")
+    sources: list[Source] = arguments.files
+    if arguments.record:
+        from arasid.cli.recording import record
+
+        check_name(clean_name(arguments.name))
+        sources = [record(arguments.device, arguments.seconds)]
+    options = {"preset": arguments.preset, "model": arguments.model, "replace": arguments.replace}
+    enrolled = Home(arguments.home).enroll(arguments.name, *sources, **options)
+    for warning in enrolled.warnings:
+        say(f"arasid: warning: {warning}")
+    say(f"{enrolled.name} is enrolled, with {int(enrolled.speech_seconds)} s of speech")

@@ -1,0 +1,72 @@
+"""`arasid identify` says who spoke when."""
+
+import sys
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import Any
+
+from arasid.cli import output
+from arasid.cli.output import say
+from arasid.conversation.answers import Answer
+from arasid.errors import ArasidError, describe, require
+from arasid.home.home import Home
+
+MOST_PLOTTED = 50
+PROGRESS_ABOVE_S = 120
+
+
+def _with_progress(home: Home, file: str, arguments: Namespace) -> Iterator[Answer]:
+    with ExitStack() as stack:
+        bars: list[Any] = []
+
+        def progress(done: float, total: float) -> None:
+            if total > PROGRESS_ABOVE_S:
+                from tqdm import tqdm
+
+                if not bars:
+                    pace = 0.2 if sys.stderr.isatty() else 10
+                    bars.append(
+                        stack.enter_context(
+                            tqdm(desc=file, total=round(total), unit="s", leave=False, mininterval=pace)
+                        )
+                    )
+                bars[0].update(round(min(done, total)) - bars[0].n)
+
+        options = {"whole": arguments.whole, "per_channel": arguments.per_channel, "guest_rate": arguments.guest_rate}
+        for answer in home.answers(file, progress=progress, **options):
+            if bars and sys.stdout.isatty():
+                bars[0].clear()
+            yield answer
+
+
+def run(arguments: Namespace) -> int:
+    home = Home(arguments.home)
+    names = home.household().names
+    home.household().thresholds(arguments.guest_rate)
+    if arguments.plot:
+        require(arguments.plot.suffix.lower() in (".png", ".svg", ".pdf"), "--plot takes a .png, .svg or .pdf file")
+        require(len(arguments.files) <= MOST_PLOTTED, f"--plot draws at most {MOST_PLOTTED} files")
+    for_people = not (arguments.json or arguments.rttm or arguments.csv)
+    show = output.printer(arguments, names)
+    talk, plotted, failures = Counter[str](), [], 0
+    for file in arguments.files:
+        try:
+            for answer in _with_progress(home, file, arguments):
+                show(answer)
+                plotted += [answer] * bool(arguments.plot)
+                if answer.decision != "no_speech":
+                    talk[answer.label] += answer.end - answer.start  # type: ignore[assignment]
+        except BrokenPipeError:
+            raise
+        except (ArasidError, OSError) as error:
+            say(f"arasid: error: {describe(error)}")
+            failures += 1
+    if talk and not arguments.whole:
+        print(output.talk_time_table(talk), file=sys.stdout if for_people else sys.stderr)
+    if plotted:
+        from arasid.cli.timeline import plot_timeline
+
+        plot_timeline(plotted, names, arguments.plot, per_channel=arguments.per_channel)
+    return 2 if failures else 0

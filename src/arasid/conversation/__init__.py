@@ -1,0 +1,1 @@
+"""Who spoke when: the pipeline from pushed samples to answers."""

@@ -1,0 +1,146 @@
+"""Kaldi's ark and scp files. kaldi-io writes them; kaldi-native-io reads them, compressed and text forms too.
+
+Every entry's header is checked first, because those libraries would allocate whatever a damaged one claims.
+"""
+
+import os
+import re
+import struct
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import BinaryIO
+
+import kaldi_native_io
+import numpy as np
+
+from arasid.arrays import Array
+from arasid.errors import ArasidError, describe, require
+from arasid.recipe.data.tables import read_table
+
+LOCATION = re.compile(
+    r"(?P<file>.+?)(?::(?P<offset>\d{1,18}))?(?:\[(?P<rows>[\d:]{0,30})(?:,(?P<columns>[\d:]{0,30}))?\])?"
+)
+MOST_COLUMNS = 1_000_000
+
+
+@cache
+def _kaldi_io() -> ModuleType:
+    # Its import prints a banner unless KALDI_ROOT exists, and rewrites PATH.
+    saved, os.environ["KALDI_ROOT"] = dict(os.environ), "/"
+    import kaldi_io
+
+    os.environ.clear()
+    os.environ.update(saved)
+    return kaldi_io
+
+
+def write_archive(path: Path, entries: Iterable[tuple[str, Array]]) -> dict[str, int]:
+    """Writes float matrices or vectors, and returns the offset of each key for an scp file."""
+    offsets = {}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        for key, array in entries:
+            file.write(f"{key} ".encode())  # kaldi-io would write the key as Latin-1
+            offsets[key] = file.tell()
+            write = _kaldi_io().write_mat if array.ndim == 2 else _kaldi_io().write_vec_flt
+            write(file, np.ascontiguousarray(array, np.float32))
+    return offsets
+
+
+def _survey(file: BinaryIO) -> tuple[int, int]:
+    """The number of dimensions of the entry that starts here, and the offset of its end."""
+    start, size = file.tell(), os.fstat(file.fileno()).st_size
+    head = file.read(24)
+    if not head.startswith(b"\0B"):
+        require(head, "the archive is cut short")
+        require(head.lstrip().startswith(b"["), "no matrix or vector starts here; an archive needs ':offset'")
+        file.seek(start)
+        for count, line in enumerate(file):
+            if b"]" in line:
+                return 1 + (count > 0), file.tell()
+        raise ArasidError("the archive is cut short")
+    token, _, fields = head[2:].partition(b" ")
+    try:
+        if token in (b"FM", b"DM"):
+            (rows, columns), header, width = struct.unpack_from("<xixi", fields), 10, 4 if token == b"FM" else 8
+        elif token in (b"FV", b"DV"):
+            (rows,), columns, header, width = struct.unpack_from("<xi", fields), 1, 5, 4 if token == b"FV" else 8
+        else:
+            require(token in (b"CM", b"CM2", b"CM3"), "this is not a Kaldi matrix or vector")
+            (rows, columns), width = struct.unpack_from("<8xii", fields), 2 if token == b"CM2" else 1
+            header = 16 + (8 * columns if token == b"CM" else 0)
+    except struct.error:
+        raise ArasidError("the archive is cut short") from None
+    sane = rows >= 0 and 0 <= columns <= MOST_COLUMNS and (token.endswith(b"V") or (rows == 0) == (columns == 0))
+    require(sane, f"the header is damaged: it claims {rows} x {columns}")
+    end = start + 3 + len(token) + header + rows * columns * width
+    require(end <= size, f"the archive is cut short: {rows} x {columns} values need {end - size} more bytes")
+    return (1 if token.endswith(b"V") else 2), end
+
+
+def _span(text: str | None, size: int) -> slice:
+    if not text or text == ":":
+        return slice(None)
+    first, _, last = text.partition(":")
+    # Kaldi's ranges include their end, and may pass the last row by three.
+    valid = first.isdecimal() and last.isdecimal() and int(first) <= int(last) < size + 3
+    require(valid, f"the range {text} is outside 0:{size - 1}")
+    return slice(int(first), int(last) + 1)
+
+
+def _read(location: str, dimensions: int) -> Array:
+    require("\0" not in location, "expected 'file.ark:offset'")
+    if location.endswith("|"):
+        with tempfile.NamedTemporaryFile() as output:
+            status = subprocess.run(["bash", "-o", "pipefail", "-c", location[:-1]], stdout=output).returncode
+            require(status == 0, f"the command ended with status {status}")
+            return _read(output.name, dimensions)
+    parts = LOCATION.fullmatch(location)
+    if parts is None:
+        raise ArasidError("expected 'file.ark:offset'")
+    offset = int(parts["offset"] or 0)
+    with Path(parts["file"]).open("rb") as file:
+        file.seek(min(offset, 2**43))
+        found, _ = _survey(file)
+    names = {1: "vectors", 2: "matrices"}
+    require(found == dimensions, f"wanted {names[dimensions]} and got {names[found]}")
+    try:
+        reader = kaldi_native_io.FloatMatrix if dimensions == 2 else kaldi_native_io.FloatVector
+        array = np.array(reader.read(f"{parts['file']}:{offset}").numpy())
+    except RuntimeError:
+        raise ArasidError("the entry is damaged") from None
+    require(np.isfinite(array).all(), "the entry holds NaN or infinity")
+    if dimensions == 1:
+        return array
+    return array[_span(parts["rows"], len(array)), _span(parts["columns"], array.shape[1])]
+
+
+def read_entry(key: str, location: str, dimensions: int) -> Array:
+    """The matrix (2) or vector (1) at an scp file's `location`."""
+    try:
+        return _read(location, dimensions)
+    except (ArasidError, OSError) as error:
+        raise ArasidError(f"{key} at {location}: {describe(error)}") from None
+
+
+def read_vectors(scp: Path) -> tuple[list[str], Array]:
+    """An scp file's keys, and its vectors as rows."""
+    locations = read_table(scp)
+    require(locations, f"{scp} is empty")
+    vectors = [read_entry(key, location, 1) for key, location in locations.items()]
+    require(len({len(vector) for vector in vectors}) == 1, f"the vectors in {scp} differ in length")
+    return list(locations), np.stack(vectors)
+
+
+def read_archive(path: Path, dimensions: int) -> Iterator[tuple[str, Array]]:
+    with path.open("rb") as file:
+        while (head := file.read(1024)).strip():
+            key = head.split(None, 1)[0]
+            offset = file.seek(file.tell() - len(head) + head.index(key) + len(key) + 1)
+            name = key.decode(errors="replace")
+            yield name, read_entry(name, f"{path}:{offset}", dimensions)
+            file.seek(_survey(file)[1])

@@ -1,1 +1,0 @@
-"""The files that users write, and those that we share with Kaldi."""

@@ -1,0 +1,1 @@
+"""What one step leaves for another: features, models, vectors, estimates and enrolments."""

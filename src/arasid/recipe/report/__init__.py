@@ -1,0 +1,1 @@
+"""Result lines and plots."""
