@@ -1,5 +1,6 @@
 import os
 import queue
+import shutil
 import subprocess
 import tempfile
 import threading
@@ -11,6 +12,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import pytest
 from helpers import READERS, SHARED, eventually, free_port, need, program, reader, run
 from hypothesis import settings
+from live import Mosquitto
 
 from arasid import Home
 
@@ -37,6 +39,17 @@ def family(corpus, tmp_path_factory):
     for name in ("ann", "bo", "cy"):
         home.enroll(name, reader(READERS[name], 0, 40))
     return home
+
+
+@pytest.fixture
+def home(family, tmp_path):
+    return Home(shutil.copytree(family.path, tmp_path / "home"))
+
+
+@pytest.fixture
+def broker(start, tmp_path):
+    yield (mosquitto := Mosquitto(start, tmp_path).restart())
+    mosquitto.close()
 
 
 @pytest.fixture

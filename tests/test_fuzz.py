@@ -34,7 +34,7 @@ from arasid.recipe.engine.slurm import sbatch_command
 from arasid.recipe.steps.make_copies import CopySettings
 from arasid.recipe.steps.make_rooms import RoomSettings
 from arasid.rooms.banks import Bank
-from arasid.service.mqtt import Address
+from arasid.service.broker import Address
 from arasid.systems.model import Model
 
 many = settings(max_examples=4 * settings.default.max_examples)

@@ -1,64 +1,39 @@
-"""`listen` on a pipe, on a real PulseAudio null sink, and with a real Mosquitto. The tests start both."""
+"""`listen` on a pipe and on a real PulseAudio null sink, which the tests start, and the log that it keeps."""
 
+import errno
+import fcntl
 import json
 import os
-import queue
-import shutil
+import re
+import shlex
 import signal
+import subprocess
 import sys
+import threading
 import time
 from datetime import datetime
 from itertools import groupby
 
 import numpy as np
-import paho.mqtt.client as mqtt
 import pytest
 import soxr
-from helpers import BIN, READERS, free_port, json_lines, program, reader, run, wav
+from helpers import BIN, READERS, ROOT, eventually, json_lines, program, reader, run, wav
 from hypothesis import given
 from hypothesis import strategies as st
+from live import SILENCE, feed, listening_to, pcm, speech, until
 
-from arasid import Home
-from arasid.arrays import RATE
+from arasid.arrays import RATE, seeded
 from arasid.audio.capture import Block
+from arasid.cli.arguments import build_parser
+from arasid.files import write_text
+from arasid.service.event_log import EventLog, coverage_path, listened, locked
 from arasid.service.listening import GUEST_RATE, buffers
-
-
-def speech(*names, seconds=5):
-    return np.concatenate([reader(READERS[name], 1, seconds) if name else np.zeros(seconds * RATE) for name in names])
-
-
-def pcm(samples):
-    return (samples * 32767).astype("<i2").tobytes()
-
-
-def listening_to(home):
-    """At the guest rate of a single question, so that one window of each member is enough."""
-    return "--home", home.path, "--guest-rate", 0.03
 
 
 def piped(home, audio, *options, **more):
     return json_lines(
         run("arasid", "listen", "-", "--json", *listening_to(home), *options, input=audio, text=False, **more).stdout
     )
-
-
-@pytest.fixture
-def home(family, tmp_path):
-    return Home(shutil.copytree(family.path, tmp_path / "home"))
-
-
-def until(items, wanted):
-    """Everything up to and including the first item that is wanted."""
-    seen, deadline = [], time.monotonic() + 90
-    while not seen or not wanted(seen[-1]):
-        seen.append(items.get(timeout=max(0, deadline - time.monotonic())))
-    return seen
-
-
-def feed(listener, audio):
-    listener.stdin.write(pcm(audio))
-    listener.stdin.flush()
 
 
 @given(st.lists(st.integers(0, 3 * RATE), max_size=8))
@@ -83,7 +58,7 @@ def test_piped_audio_is_named_stamped_and_logged_after_a_torn_line(home):
     ]
     assert datetime.fromisoformat(events[0]["time"]).utcoffset() is not None
     assert json_lines((home.path / "events.jsonl").read_text().removeprefix('{"torn\n')) == events
-    assert set(home.path.rglob("*")) == files
+    assert set(home.path.rglob("*")) == files | {coverage_path(home.path / "events.jsonl")}
 
 
 def test_listening_is_stricter_by_default_than_a_single_question(home):
@@ -111,51 +86,109 @@ def test_a_new_member_is_picked_up_and_a_signal_stops_it_cleanly(home, start):
     assert listener.wait(30) == 0
 
 
-def test_a_password_in_the_address_is_refused_and_not_shown(home):
-    said = run(
-        "arasid", "listen", "-", *listening_to(home), "--mqtt", "mqtt://me:secret@127.0.0.1", input="", status=2
-    ).stderr
-    assert "ARASID_MQTT_PASSWORD" in said
-    assert "secret" not in said
+def test_a_piped_wav_header_overrules_the_options(home, tmp_path):
+    audio = soxr.resample(np.column_stack([speech("ann"), speech("bo")]), RATE, 44_100)
+    events = piped(home, wav(tmp_path / "a.wav", audio, 44_100, "PCM_24").read_bytes(), "--per-channel", "--no-log")
+    assert [(e["channel"], e["end"], e["speaker"]) for e in events] == [(0, 5, "ann"), (1, 5, "bo")]
+    assert not list(home.path.glob("events*"))
 
 
-@pytest.mark.slow
-def test_mqtt_announces_itself_and_outlives_a_broker_restart(home, start, tmp_path):
-    port = free_port()
-    run(program("mosquitto_passwd"), "-c", "-b", tmp_path / "passwords", "me", "pass word")
-    user = "user root\n" * (os.geteuid() == 0)
-    (tmp_path / "m.conf").write_text(f"listener {port} 127.0.0.1\npassword_file {tmp_path / 'passwords'}\n{user}")
-    messages, client = queue.Queue(), mqtt.Client(mqtt.CallbackAPIVersion.VERSION2)
-    client.username_pw_set("me", "pass word")
-    client.on_connect = lambda client, *_: client.subscribe("#", 1)
-    client.on_message = lambda _, __, message: messages.put((message.topic, message.payload.decode()))
-    client.connect_async("127.0.0.1", port)
-    client.loop_start()
-    address = f"mqtt://me@127.0.0.1:{port}/house/dining"
-    listener = start(
-        BIN / "arasid", "listen", "-", *listening_to(home), "--mqtt", address, env={"ARASID_MQTT_PASSWORD": "pass word"}
-    )
-    broker = None
-    for name in ("ann", "bo"):
-        if broker:
-            broker.kill()
-            broker.wait()
-        broker = start(program("mosquitto"), "-c", tmp_path / "m.conf")
-        retained = {}
-        while len(retained) < 2:
-            retained.update(until(messages, lambda message: not message[0].endswith("event"))[-1:])
-        sensor = json.loads(retained["homeassistant/sensor/house_dining/speaker_0/config"])
-        assert retained[sensor["availability_topic"]] == "online"
-        feed(listener, speech(name))
-        assert (
-            until(messages, lambda message, name=name: f'"speaker": "{name}"' in message[1])[-1][0]
-            == sensor["state_topic"]
-        )
+def test_speech_on_both_sides_of_a_stall_is_not_joined(home, start):
+    listener = start(BIN / "arasid", "listen", "-", "--json", "--window", 4, *listening_to(home))
+    feed(listener, np.concatenate([np.zeros(4 * RATE), speech("ann", seconds=2)]))
+    first = datetime.fromisoformat(json.loads(listener.lines.get(timeout=60))["time"]).timestamp()
+    time.sleep(max(0, first + 6 - time.time()) + 4)
+    sent = time.time()
+    feed(listener, speech("bo", seconds=2))
     listener.stdin.close()
+    before, after = (json.loads(listener.lines.get(timeout=60)) for _ in range(2))
+    assert [max(event["scores"], key=event["scores"].get) for event in (before, after)] == ["ann", "bo"]
+    assert datetime.fromisoformat(after["time"]).timestamp() == pytest.approx(sent - 2, abs=1)
     assert listener.wait(30) == 0
-    until(messages, lambda message: message == ("house/dining/status", "offline"))
-    client.disconnect()
-    client.loop_stop()
+    assert [round((end - start).total_seconds()) for start, end in listened(home.path / "events.jsonl")] == [6, 2]
+
+
+@pytest.mark.parametrize(("line", "message"), [("false | {}", "before any audio"), ("{} <&-", "is closed")])
+def test_no_audio_is_an_error(home, line, message):
+    assert message in run("bash", "-c", line.format('arasid listen - --home "$0"'), home.path, status=2).stderr
+
+
+def test_a_signal_stops_it_while_nobody_reads_its_output(home):
+    reading, writing = os.pipe()
+    os.write(writing, bytes(fcntl.fcntl(writing, fcntl.F_GETPIPE_SZ)))
+    command = [BIN / "arasid", "listen", "-", "--home", home.path]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=writing) as listener:
+        try:
+            feed(listener, speech(None))
+            eventually(lambda: any(log.stat().st_size for log in home.path.glob("events.jsonl")))
+            listener.terminate()
+            assert listener.wait(20) == 0
+        finally:
+            listener.kill()
+            os.close(reading)
+            os.close(writing)
+
+
+def test_a_full_disk_costs_only_the_log(home):
+    command = "arasid", "listen", "-", "--json", "--log", "/dev/full", *listening_to(home)
+    done = run(*command, input=pcm(speech("ann", "bo")), text=False)
+    assert [event["speaker"] for event in json_lines(done.stdout)] == ["ann", "bo"]
+    assert b"No space left" in done.stderr
+    assert b"could not be written to /dev/full: 2" in done.stderr
+
+
+def test_a_log_that_cannot_be_made_on_a_full_disk_is_made_later(tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "open", full)
+        (events := EventLog(tmp_path / "log", threading.Event())).write(SILENCE)
+    events.write(SILENCE)
+    assert json_lines((tmp_path / "log").read_text()) == [SILENCE.as_dict()]
+    with pytest.raises(FileNotFoundError):
+        EventLog(tmp_path / "mistyped/log", threading.Event())
+
+
+def test_an_event_waits_for_whoever_rewrites_the_log(tmp_path):
+    events = EventLog(path := tmp_path / "log", give_up := threading.Event())
+    with locked(path):
+        (writer := threading.Thread(target=events.write, args=[SILENCE])).start()
+        time.sleep(0.2)
+        write_text(path, "{}\n")
+    writer.join()
+    with locked(path):
+        give_up.set()
+        events.write(SILENCE)
+    assert json_lines(path.read_text()) == [{}, SILENCE.as_dict()]
+
+
+def test_the_log_tells_a_quiet_room_from_a_dead_microphone_and_from_a_kill(tmp_path):
+    events, noise = EventLog(path := tmp_path / "log", threading.Event()), seeded(0).normal(0, 1e-4, (RATE, 2))
+    assert listened(path) is None
+    for seconds, gains in ((range(120), [1, 1]), (range(120, 180), [1, 0]), (range(180, 240), [0, 0])):
+        for second in seconds:
+            events.cover(Block(noise * gains, second))
+    with coverage_path(path).open("a") as file:
+        file.write('{"from": "torn')
+    events.cover(Block(noise, 300))
+    events.cover(Block.gone(2, 301))
+    for second in range(400, 490):
+        events.cover(Block(noise, second))
+
+    def spans(channel):
+        return [(start.timestamp(), end.timestamp()) for start, end in listened(path, channel)]
+
+    assert spans(None) == spans(0) == [(0, 180), (300, 301), (400, 460)]
+    assert spans(1)[0] == (0, 120)
+    events.close()
+    assert spans(None)[-1] == (400, 490)
+
+
+def test_portaudio_failing_to_start_is_one_line(tmp_path):
+    (tmp_path / "sounddevice.py").write_text("class PortAudioError(Exception): ...\nraise PortAudioError('no server')")
+    path = os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])
+    assert "no server" in run("arasid", "listen", "--list-devices", env={"PYTHONPATH": path}, status=2).stderr
 
 
 @pytest.mark.slow
@@ -171,7 +204,7 @@ def test_a_real_device_gives_the_pipes_answers_and_comes_back_after_unplugging(h
     def names(events):
         return [name for name, _ in groupby(event["speaker"] for event in events if event["speaker"])]
 
-    assert names(live) == names(piped(home, pcm(talk))) == ["ann", "bo"]
+    assert names(live) == names(piped(home, pcm(talk), "--no-log")) == ["ann", "bo"]
     assert "unknown" in [event["decision"] for event in live]
     server.kill()
     until(listener.errors, lambda line: "has gone" in line)
@@ -181,6 +214,7 @@ def test_a_real_device_gives_the_pipes_answers_and_comes_back_after_unplugging(h
     until(listener.lines, lambda line: '"speaker": "ann"' in line)
     listener.send_signal(signal.SIGINT)
     assert listener.wait(30) == 0
+    assert len(listened(home.path / "events.jsonl")) >= 2
 
 
 SLOW_READER = """
@@ -221,3 +255,14 @@ def test_enrolling_from_a_real_device(home, start, pulse, tmp_path):
     ).stderr
     assert all(text in said for text in ("kitchen table", "level [#", "of 12 s of speech"))
     assert home.identify(wav(tmp_path / "a.wav", speech("guest", seconds=8)), whole=True)[0].speaker == "dee"
+
+
+def test_the_manuals_units_keep_their_errors_and_run_real_commands():
+    units = [
+        unit for page in [ROOT / "docs/listening.md"] for unit in re.findall(r"(?s)\[Unit\].*?```", page.read_text())
+    ]
+    assert units
+    for unit in units:
+        settings = dict(re.findall(r"(?m)^(\w+)=(.*)$", unit))
+        assert settings.get("StandardError", settings.get("StandardOutput", "journal")) == "journal"
+        assert build_parser().parse_args(shlex.split(settings["ExecStart"])[1:]).command

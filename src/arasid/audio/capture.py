@@ -1,25 +1,24 @@
-"""Live audio: a microphone through PortAudio, or raw samples on a pipe. Both deliver blocks at the package's rate."""
+"""Live audio as blocks that know when they were heard, and a microphone that delivers them through PortAudio."""
 
 import logging
-import os
 import queue
 import re
-import select
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import soxr
 
 from arasid.arrays import RATE, Array
-from arasid.audio.files import check_format, resampled
+from arasid.audio.files import check_format
 from arasid.errors import ArasidError, require
 
 log = logging.getLogger(__name__)
 
-SAMPLE_TYPES = {"s16le": ("<i2", 2**15), "s32le": ("<i4", 2**31), "f32le": ("<f4", 1)}
 BLOCK_S = 0.1
 BACKLOG_S = 60
 SILENT_DEVICE_S = 3
@@ -28,38 +27,33 @@ RETRY_S = 1
 
 @dataclass(frozen=True)
 class Block:
+    """Float32 samples shaped (samples, channels). A block with none says that the source has gone, for now."""
+
     samples: Array
     time: float
     """When its first sample was heard, by the wall clock."""
     after_gap: bool = False
 
+    @staticmethod
+    def gone(channels: int, time: float) -> "Block":
+        return Block(np.zeros((0, channels), np.float32), time, after_gap=True)
 
-def pipe_blocks(descriptor: int, rate: int, channels: int, sample_type: str, stop: threading.Event) -> Iterator[Block]:
-    """Nothing is dropped: a writer that is ahead of us waits. Time runs from the first sample, at the audio's pace."""
-    check_format(rate, channels)
-    require(sample_type in SAMPLE_TYPES, f"the sample formats are {', '.join(SAMPLE_TYPES)}")
-    kind, full_scale = SAMPLE_TYPES[sample_type]
-    frame = np.dtype(kind).itemsize * channels
 
-    def raw() -> Iterator[Array]:
-        pending = b""
-        while not stop.is_set():
-            if select.select([descriptor], [], [], 0.2)[0]:
-                if not (data := os.read(descriptor, 1 << 16)):
-                    return
-                pending += data
-                whole = len(pending) // frame * frame
-                samples = np.frombuffer(pending[:whole], kind).reshape(-1, channels).astype(np.float32) / full_scale
-                pending = pending[whole:]
-                require((np.abs(samples) < 1e4).all(), f"the piped audio is not {sample_type}; see --format")
-                yield samples
-
-    next_time = 0.0
-    for samples in resampled(raw(), rate, channels):
-        # A live writer that stalled, or whose clock is slow, is brought back to the wall clock.
-        next_time = max(next_time, time.time() - len(samples) / RATE)
-        yield Block(samples, next_time)
-        next_time += len(samples) / RATE
+def at_package_rate(blocks: Iterable[Block], rate: int, channels: int) -> Iterator[Block]:
+    """The same blocks, resampled from `rate`."""
+    if rate == RATE:
+        yield from blocks
+        return
+    resampler, after_gap, end = soxr.ResampleStream(rate, RATE, channels, dtype="float32"), False, 0.0
+    for block in blocks:
+        after_gap |= block.after_gap
+        if not len(block.samples):
+            yield block
+        elif len(samples := resampler.resample_chunk(block.samples)):
+            yield Block(samples, block.time, after_gap)
+            after_gap, end = False, block.time + len(samples) / RATE
+    if len(samples := resampler.resample_chunk(np.zeros((0, channels), np.float32), last=True)):
+        yield Block(samples, end)
 
 
 def _sounddevice() -> Any:
@@ -67,6 +61,8 @@ def _sounddevice() -> Any:
         import sounddevice
     except OSError:
         raise ArasidError("microphones need PortAudio; on Debian or Ubuntu, `apt install libportaudio2`") from None
+    except Exception as error:  # PortAudioError, whose class the failed import took with it
+        raise ArasidError(f"cannot start PortAudio ({error}); is the sound server running for this user?") from None
     return sounddevice
 
 
@@ -116,22 +112,16 @@ class Microphone:
                 self.overruns += not lost[0]
                 lost[0] = True
 
-        size, latest = round(BLOCK_S * self._rate), list[Block]()
-
-        def raw() -> Iterator[Array]:
+        def raw() -> Iterator[Block]:
             while not stop.is_set():
-                latest.append(blocks.get(timeout=SILENT_DEVICE_S))
-                yield latest[-1].samples
+                yield blocks.get(timeout=SILENT_DEVICE_S)
 
         stream = self._portaudio.InputStream(
-            self._rate, size, self._device, self._channels, "float32", "high", callback=capture
+            self._rate, round(BLOCK_S * self._rate), self._device, self._channels, "float32", "high", callback=capture
         )
         try:
             stream.start()
-            for samples in resampled(raw(), self._rate, self._channels):
-                if latest:
-                    source = latest.pop()
-                    yield Block(samples, source.time, source.after_gap)
+            yield from at_package_rate(raw(), self._rate, self._channels)
         finally:
             stream.close(ignore_errors=True)
 
@@ -149,8 +139,10 @@ class Microphone:
                 require(worked and reconnect, f"cannot use the microphone: {str(error) or 'it gives no audio'}")
                 if not away:
                     log.warning("the microphone has gone; waiting for it")
+                    yield Block.gone(self._channels, time.time())
                 away = True
                 stop.wait(RETRY_S)
-                # PortAudio lists devices only when it starts.
-                self._portaudio._terminate()
-                self._portaudio._initialize()
+                # PortAudio lists devices only when it starts, and may fail to start while the sound server is away.
+                for restart in (self._portaudio._terminate, self._portaudio._initialize):
+                    with suppress(self._portaudio.PortAudioError):
+                        restart()

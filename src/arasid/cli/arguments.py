@@ -56,16 +56,16 @@ def build_parser() -> argparse.ArgumentParser:
 
     listen = command("listen", "name speakers live", decides="0.002 of windows")
     listen.set_defaults(csv=False, rttm=False)
-    listen.add_argument("pipe", nargs="?", choices=["-"], help="read raw samples from standard input")
+    listen.add_argument("pipe", nargs="?", choices=["-"], help="read WAV or raw samples from standard input")
     listen.add_argument("--device", help="the microphone's name or number, or - for standard input")
     listen.add_argument("--list-devices", action="store_true", help="list the microphones")
     listen.add_argument("--channels", type=int, default=1, help="to capture (1)")
     listen.add_argument("--rate", type=int, metavar="HZ", help="the device's own, or 16000 on standard input")
-    listen.add_argument(
-        "--format", choices=["s16le", "s32le", "f32le"], default="s16le", help="on standard input (s16le)"
-    )
+    listen.add_argument("--format", choices=["s16le", "s32le", "f32le"], default="s16le", help="of raw samples (s16le)")
     listen.add_argument("--window", type=float, default=5, metavar="SECONDS", help="audio in each answer (5)")
-    listen.add_argument("--log", type=Path, metavar="FILE", help="where events are appended (events.jsonl in the home)")
+    logs = listen.add_mutually_exclusive_group()
+    logs.add_argument("--log", type=Path, metavar="FILE", help="where events are appended (events.jsonl in the home)")
+    logs.add_argument("--no-log", action="store_true", help="keep no log of events")
     listen.add_argument(
         "--mqtt", metavar="URL", help="mqtt[s]://[user@]host[:port][/topic]; password in $ARASID_MQTT_PASSWORD"
     )

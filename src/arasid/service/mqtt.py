@@ -1,114 +1,214 @@
-"""Publishes `listen`'s answers to an MQTT broker, and announces them to Home Assistant."""
+"""Publishes answers to an MQTT broker, as sensors that Home Assistant discovers."""
 
+import hashlib
 import json
 import logging
-import os
 import re
-import time
+import socket
+import threading
+from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
-import paho.mqtt.client as mqtt
-from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.client import MQTTMessage
 
 from arasid.conversation.answers import Answer
-from arasid.errors import ArasidError, require
+from arasid.service.broker import Address, Connection
 
 log = logging.getLogger(__name__)
 
-PASSWORD_VARIABLE = "ARASID_MQTT_PASSWORD"
 MOST_WAITING = 5000
+PATIENCE_S = 3  # at exit, for the broker's next sign of life
+DISCOVERY, BIRTH = "homeassistant/sensor", "homeassistant/status"
 # To Home Assistant a state of "unknown" means that the sensor has no value.
 STATE = "{{ value_json.speaker or value_json.decision | replace('unknown', 'unknown speaker') }}"
 
+Scene = int | str
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()[:16]
+
+
+def node_id(topic: str) -> str:
+    """Discovery allows few characters. Where replacing the others could make two topics one, a digest parts them."""
+    plain = re.sub(r"[^A-Za-z0-9-]", "_", topic)
+    return plain if plain.replace("_", "/") == topic else f"{plain}_{_digest(topic)}"
+
 
 @dataclass(frozen=True)
-class Address:
-    host: str
-    port: int
-    secure: bool
-    user: str
+class _Message:
     topic: str
-
-    @staticmethod
-    def parse(url: str) -> "Address":
-        form = "an MQTT address is mqtt[s]://[user@]host[:port][/topic]"
-        try:
-            parts = urlsplit(url, allow_fragments=False)
-            port, host = parts.port, (parts.hostname or "").encode("idna").decode()
-            user, topic = (
-                unquote(part, errors="strict").encode().decode() for part in (parts.username or "", parts.path)
-            )
-        except ValueError:
-            raise ArasidError(form) from None
-        require(
-            parts.password is None, f"other users can see a command line, so put the password in {PASSWORD_VARIABLE}"
-        )
-        require(parts.scheme in ("mqtt", "mqtts") and host and not parts.query, form)
-        require(not re.search(r"[+#\0]", topic), "an MQTT topic cannot hold + or #")
-        secure = parts.scheme == "mqtts"
-        return Address(host, port or (8883 if secure else 1883), secure, user, topic.strip("/") or "arasid")
+    payload: str
+    retain: bool = False
+    delivered: threading.Event = field(default_factory=threading.Event)
 
 
 class Publisher:
-    """Each scene has a sensor, whose events go to <topic>/<scene>/event."""
+    """Each scene has a sensor, whose events go to <topic>/<scene>/event. No method but `close` waits.
 
-    def __init__(self, url: str, scenes: Sequence[int]) -> None:
+    Messages wait here, and are handed to paho one at a time, so that announcements can pass a backlog of events.
+    `source` tells this program from another that has the same topic. `scenes` may be left to `announce`.
+    """
+
+    def __init__(
+        self, url: str, scenes: Sequence[Scene], source: str, status: str = "status", most_waiting: int = MOST_WAITING
+    ) -> None:
         address = Address.parse(url)
-        self._topic, self._scenes, self._complained = address.topic, scenes, False
-        self._client = client = mqtt.Client(CallbackAPIVersion.VERSION2)
-        if address.user:
-            client.username_pw_set(address.user, os.environ.get(PASSWORD_VARIABLE))
-        if address.secure:
-            client.tls_set()
-        client.will_set(f"{self._topic}/status", "offline", qos=1, retain=True)
-        client.max_queued_messages_set(MOST_WAITING)
-        client.reconnect_delay_set(1, 30)
-        client.on_connect = self._connected
-        client.on_connect_fail = lambda *_: self._complain("cannot reach the MQTT broker")
-        client.connect_async(address.host, address.port)
+        self._topic, self._status, self._scenes = address.topic, f"{address.topic}/{status}", scenes
+        self._changed = threading.Condition()
+        self._events, self._notices = deque[_Message](maxlen=most_waiting), deque[_Message]()
+        self._sending: _Message | None = None
+        self._waking: _Message | None = None
+        self._acknowledged, self._announced = set[int](), set[str]()
+        self._quiet: dict[Scene, _Message] = {}
+        self._up, self._hearing, self._closed, self._lost = False, True, False, 0
+        self._last_subscription: int | None = None
+        # With the same id, a new session ends the old one, whose will would otherwise fire long after.
+        client_id = "arasid-" + _digest(f"{socket.gethostname()} {self._status} {source}")
+        self._client = client = Connection(address, client_id, self._connection_changed)
+        client.will_set(self._status, "offline", qos=1, retain=True)
+        client.on_subscribe, client.on_message, client.on_publish = self._subscribed, self._received, self._published
         client.loop_start()
+        threading.Thread(target=self._send, daemon=True).start()
 
-    def _complain(self, problem: str) -> None:
-        if not self._complained:
-            log.warning("%s; trying again, and keeping up to %d events", problem, MOST_WAITING)
-        self._complained = True
+    def publish(self, scene: Scene, answer: Answer) -> threading.Event:
+        """Returns an event that is set once the broker has the answer."""
+        message = _Message(f"{self._topic}/{scene}/event", json.dumps(answer.as_dict()))
+        with self._changed:
+            if len(self._events) == self._events.maxlen:
+                if not self._lost:
+                    log.warning("the MQTT broker is behind by %d events, so the oldest are dropped", len(self._events))
+                self._lost += 1
+            self._events.append(message)
+            self._waking = None if self._hearing else message
+            self._quiet.pop(scene, None)
+            if answer.decision == "no_speech" and isinstance(scene, int):
+                self._quiet[scene] = message
+            self._changed.notify_all()
+        return message.delivered
 
-    def _connected(self, client: mqtt.Client, _: Any, __: Any, reason: Any, ___: Any) -> None:
-        """Everything retained is sent again, since a restarted broker may have forgotten it."""
-        if reason.is_failure:
-            self._complain(f"the MQTT broker refused the connection ({reason})")
-            return
-        self._complained = False
-        node = re.sub(r"[^A-Za-z0-9_-]", "_", self._topic)
+    def announce(self, scenes: Sequence[Scene]) -> None:
+        with self._changed:
+            if scenes != self._scenes:
+                self._scenes = scenes
+                self._introduce()
+
+    def pause(self) -> None:
+        """Until the next event has gone out the sensors are unavailable, rather than stuck on the last name."""
+        with self._changed:
+            self._waking = None
+            if self._hearing:
+                self._hearing = False
+                self._state_status()
+
+    def close(self) -> None:
+        """Sends what is waiting for as long as the broker keeps taking it, and says how many events were lost."""
+        with self._changed:
+            # A short pipe can end before the first connection is made.
+            self._changed.wait_for(lambda: self._up or self._client.problem, PATIENCE_S)
+            self._drain()
+            self.pause()
+            self._drain()
+            self._closed = self._client.closing = True
+            self._lost += len(self._events) + bool(self._sending and not self._sending.retain)
+            self._changed.notify_all()
+        self._client.disconnect()
+        if self._lost:
+            log.warning("events that never reached the MQTT broker: %d", self._lost)
+
+    def _drain(self) -> None:
+        while self._up and (self._events or self._notices or self._sending) and self._changed.wait(PATIENCE_S):
+            pass
+
+    def _sensors(self) -> dict[str, dict[str, Any]]:
+        node, sensors = node_id(self._topic), {}
         for scene in self._scenes:
-            events = f"{self._topic}/{scene}/event"
-            sensor = {
-                "name": "Speaker" if len(self._scenes) == 1 else f"Speaker {scene}",
+            events, numbered = f"{self._topic}/{scene}/event", "Speaker" + f" {scene}" * (len(self._scenes) > 1)
+            sensors[f"{DISCOVERY}/{node}/speaker_{scene}/config"] = {
+                "name": numbered if isinstance(scene, int) else f"{scene.capitalize()} speaker",
                 "unique_id": f"{node}_speaker_{scene}",
                 "state_topic": events,
                 "value_template": STATE,
                 "json_attributes_topic": events,
-                "availability_topic": f"{self._topic}/status",
+                "availability_topic": self._status,
                 "icon": "mdi:account-voice",
                 "device": {"identifiers": [node], "name": self._topic, "model": "arasid"},
             }
-            client.publish(
-                f"homeassistant/sensor/{node}/speaker_{scene}/config", json.dumps(sensor), qos=1, retain=True
-            )
-        client.publish(f"{self._topic}/status", "online", qos=1, retain=True)
+        return sensors
 
-    def publish(self, scene: int, answer: Answer) -> None:
-        self._client.publish(f"{self._topic}/{scene}/event", json.dumps(answer.as_dict()), qos=1)
+    def _introduce(self) -> None:
+        """All that a restarted broker or Home Assistant may have forgotten. Sensors that are gone go first."""
+        sensors = self._sensors()
+        ghosts = sorted(self._announced - set(sensors)) if sensors else []
+        self._notices.clear()
+        self._notices += [_Message(topic, "", retain=True) for topic in ghosts]
+        self._notices += [_Message(topic, json.dumps(sensor), retain=True) for topic, sensor in sensors.items()]
+        self._state_status()
+        # Silence is one event, so a quiet room would have no state until someone spoke. A name is never repeated.
+        self._notices += [quiet for quiet in self._quiet.values() if quiet.delivered.is_set()]
 
-    def close(self) -> None:
-        deadline = time.monotonic() + 2  # a short pipe can end before the first connection is made
-        while not self._client.is_connected() and not self._complained and time.monotonic() < deadline:
-            time.sleep(0.05)
-        with suppress(RuntimeError, ValueError):
-            self._client.publish(f"{self._topic}/status", "offline", qos=1, retain=True).wait_for_publish(3)
-        self._client.disconnect()
-        self._client.loop_stop()
+    def _state_status(self) -> None:
+        self._notices.append(_Message(self._status, "online" if self._hearing else "offline", retain=True))
+        self._changed.notify_all()
+
+    def _connection_changed(self, up: bool) -> None:
+        if up:
+            # The sensors that the broker retains arrive before the second subscription is confirmed.
+            self._client.subscribe(f"{DISCOVERY}/+/+/config")
+            self._last_subscription = self._client.subscribe([(BIRTH, 0), (self._status, 0)])[1]
+        with self._changed:
+            self._up = False
+            self._announced.clear()
+            self._changed.notify_all()
+
+    def _subscribed(self, _: Any, __: Any, number: int, *___: Any) -> None:
+        if number == self._last_subscription:
+            with self._changed:
+                self._up = True
+                self._introduce()
+
+    def _received(self, _: Any, __: Any, message: MQTTMessage) -> None:
+        with self._changed:
+            if message.topic == BIRTH:
+                if message.payload == b"online" and not message.retain:
+                    self._introduce()
+            elif message.topic == self._status:
+                if message.payload == b"offline" and self._hearing and not message.retain:  # another session's will
+                    self._state_status()
+            else:
+                self._announced.discard(message.topic)
+                with suppress(ValueError, LookupError, TypeError, RecursionError):  # other programs' sensors
+                    sensor = json.loads(message.payload)
+                    if sensor["availability_topic"] == self._status and sensor["device"]["model"] == "arasid":
+                        self._announced.add(message.topic)
+                        if self._up and message.retain:  # from a broker that sends them late
+                            self._introduce()
+
+    def _published(self, _: Any, __: Any, number: int, *___: Any) -> None:
+        with self._changed:
+            self._acknowledged.add(number)
+            self._changed.notify_all()
+
+    def _send(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._closed or (self._up and (self._notices or self._events)))
+                if self._closed:
+                    return
+                self._sending = message = (self._notices or self._events).popleft()
+            # Not under our lock: paho holds its own while it calls us. It sends the message again after a reconnect.
+            number = self._client.publish(message.topic, message.payload, qos=1, retain=message.retain).mid
+            with self._changed:
+                while not self._closed and number not in self._acknowledged:
+                    self._changed.wait()
+                if number in self._acknowledged:
+                    message.delivered.set()
+                if message is self._waking:
+                    self._hearing = True
+                    self._state_status()
+                self._acknowledged.clear()
+                self._sending = None
+                self._changed.notify_all()
