@@ -1,12 +1,13 @@
 """Answers as a table for people, and as JSON lines, CSV and RTTM for programs."""
 
 import csv
+import io
 import json
 import re
 import sys
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
@@ -14,6 +15,7 @@ from arasid.conversation.answers import Answer
 from arasid.errors import require
 
 Printer = Callable[[Answer], None]
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 def say(text: str) -> None:
@@ -55,21 +57,20 @@ def rttm_printer(files: Sequence[str], *, per_channel: bool) -> Printer:
     return write
 
 
-def csv_printer(names: Sequence[str]) -> Printer:
-    def text(cell: str) -> str:
-        """A leading apostrophe stops a spreadsheet from running the cell as a formula."""
-        return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+def print_csv(cells: Iterable[object]) -> None:
+    """One row, in which text stays text: a leading apostrophe stops a spreadsheet from running it as a formula."""
+    row = io.StringIO()
+    # The writer quotes only the line ends that it uses itself, so it keeps its CRLF, which is then dropped.
+    csv.writer(row).writerow(f"'{c}" if isinstance(c, str) and c.startswith(FORMULA_STARTS) else c for c in cells)
+    print(row.getvalue().removesuffix("\r\n"))
 
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(
-        ["file", "channel", "start", "end", "decision", "speaker", "model", *(f"score {name}" for name in names)]
-    )
+
+def csv_printer(names: Sequence[str]) -> Printer:
+    print_csv(["file", "channel", "start", "end", "decision", "speaker", "model", *(f"score {n}" for n in names)])
 
     def write(answer: Answer) -> None:
-        place = [text(answer.file), answer.channel, answer.start, answer.end]
-        writer.writerow(
-            [*place, answer.decision, text(answer.speaker or ""), answer.model, *map(answer.scores.get, names)]
-        )
+        place = [answer.file, answer.channel, answer.start, answer.end]
+        print_csv([*place, answer.decision, answer.speaker, answer.model, *map(answer.scores.get, names)])
 
     return write
 
