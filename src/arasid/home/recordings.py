@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from arasid.arrays import RATE, Array, pieces
-from arasid.audio.files import LOUDEST, Stream, open_audio, resampled
+from arasid.audio.files import LOUDEST, Stream, open_audio
 from arasid.conversation.channels import clearest
 from arasid.errors import require
 from arasid.frontend.quality import measure_quality
@@ -26,8 +26,7 @@ def name_of(source: Source) -> str:
 def open_source(source: Source) -> Stream:
     """Blocks at the package's rate."""
     if not isinstance(source, np.ndarray):
-        stream = open_audio(Path(source))
-        return Stream(RATE, stream.channels, stream.seconds, resampled(stream.blocks, stream.rate, stream.channels))
+        return open_audio(Path(source))
     require(
         source.ndim in (1, 2) and (np.abs(source) < LOUDEST).all(), "samples must be finite, in one or two dimensions"
     )
@@ -46,18 +45,16 @@ class Recording:
     @property
     def clipped(self) -> bool:
         """Speech seldom comes near its own peak, unless the peak is a ceiling. Resampling leaves ripples above one."""
-        sizes = np.abs(self.samples)
-        return bool(np.mean(sizes > 0.93 * np.quantile(sizes, 0.9999)) > CLIPPED_SHARE)
+        centred = self.samples - self.samples.mean()  # a DC offset is no clipping, but may cause it on one side
+        sides = np.abs(centred), centred, -centred
+        return any(np.mean(side > 0.93 * np.quantile(side, 0.9999)) > CLIPPED_SHARE for side in sides)
 
 
 def read_recording(source: Source) -> Recording:
     """The clearest channel, and how much speech it holds."""
     stream, name = open_source(source), name_of(source)
-    require(
-        stream.seconds <= LONGEST_RECORDING_S,
-        f"{name} is over {LONGEST_RECORDING_S // 60} minutes long; one or two are enough",
-    )
-    audio, channel = np.concatenate([np.zeros((0, stream.channels), np.float32), *stream.blocks]), 0
+    too_long = f"{name} is over {LONGEST_RECORDING_S // 60} minutes long; one or two are enough"
+    audio, channel = stream.at_most(LONGEST_RECORDING_S, too_long).read(), 0
     if stream.channels > 1:
         channel = next((ranked[0][0] for ranked in map(clearest, pieces(audio, 60 * RATE)) if ranked), 0)
     samples = np.ascontiguousarray(audio[:, channel])

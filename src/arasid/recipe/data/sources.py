@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from arasid.arrays import RATE, Array, seeded
-from arasid.audio.files import encode_audio, open_audio, read_audio, read_channels
+from arasid.audio.files import audio_seconds, encode_audio, read_audio, read_channels
 from arasid.errors import ArasidError, describe, require
 from arasid.recipe.data.datadir import Utterance
 from arasid.rooms.noise import add_noise, excerpt, machine_noise
@@ -109,13 +109,13 @@ def load_readable(utterances: Iterable[Utterance], problems: list[str]) -> Itera
 
 
 def with_durations(utterances: Iterable[Utterance], problems: list[str]) -> list[Utterance]:
-    """Fills in `seconds`, from the file's header where that is enough. Drops and notes what has no audio."""
+    """Fills in `seconds`, without decoding where that can be done. Drops and notes what has no audio."""
     timed = []
     for utterance in utterances:
         try:
             if utterance.seconds is None:
                 whole_file = not utterance.recording and not utterance.source.endswith("|")
-                seconds = open_audio(Path(utterance.source)).seconds if whole_file else 0
+                seconds = audio_seconds(Path(utterance.source)) if whole_file else 0
                 utterance = replace(utterance, seconds=seconds or len(load(utterance)) / RATE)
             require(utterance.seconds, f"{utterance.source}: holds no audio")
             timed.append(utterance)
