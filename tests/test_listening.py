@@ -258,9 +258,7 @@ def test_enrolling_from_a_real_device(home, start, pulse, tmp_path):
 
 
 def test_the_manuals_units_keep_their_errors_and_run_real_commands():
-    units = [
-        unit for page in [ROOT / "docs/listening.md"] for unit in re.findall(r"(?s)\[Unit\].*?```", page.read_text())
-    ]
+    units = [unit for page in ROOT.glob("docs/*.md") for unit in re.findall(r"(?s)\[Unit\].*?```", page.read_text())]
     assert units
     for unit in units:
         settings = dict(re.findall(r"(?m)^(\w+)=(.*)$", unit))
