@@ -11,6 +11,7 @@ from helpers import run, tables, voice, wav
 from arasid import ArasidError, Home
 from arasid.audio.files import read_audio
 from arasid.home.enrolment import MOST_MEMBERS
+from arasid.home.manifest import Person
 from arasid.recipe.data.archives import read_entry
 from arasid.recipe.data.datadir import Utterance
 from arasid.recipe.data.populations import MOST_PEOPLE, populations
@@ -56,10 +57,9 @@ def test_members_and_listening_options():
         ("--window", "nan", "1 to 60"),
     ):
         assert message in run("arasid", "listen", "-", option, value, input="", status=2).stderr
-    manifest = home.store.read()
-    home.store.commit(
-        replace(manifest, members=tuple(replace(*manifest.members, name=str(n)) for n in range(MOST_MEMBERS)))
-    )
+    with home.store.changing() as manifest:
+        others = (Person(str(n), (home.store.add_take(voice(1, 1)[:99], 3),)) for n in range(1, MOST_MEMBERS))
+        home.store.commit(replace(manifest, members=(*manifest.members, *others)))
     with pytest.raises(ArasidError, match=f"at most {MOST_MEMBERS}"):
         home.enroll("one more", voice(2, 5))
 

@@ -1,10 +1,11 @@
 """Writes that leave the old content or the new, never a part."""
 
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -17,6 +18,39 @@ PRIVATE_FOLDER, PRIVATE_FILE = 0o700, 0o600
 def _beside(path: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     return path.with_name(f"{PARTIAL}{uuid.uuid4().hex[:12]}-{path.name}")
+
+
+def partial_files(folder: Path) -> list[Path]:
+    """What killed calls of `atomic_file` left under `folder`, and nothing else of a like name."""
+    own = re.compile(re.escape(PARTIAL) + "[0-9a-f]{12}-.+")
+    return [path for path in folder.rglob(f"{PARTIAL}*") if own.fullmatch(path.name) and path.is_file()]
+
+
+def make_private(path: Path) -> None:
+    """Lets only its owner read `path`. Under sudo that is its folder's owner, who would otherwise be locked out."""
+    own, folder = path.lstat(), path.parent.stat()
+    if own.st_uid == os.geteuid() and not path.is_symlink():
+        with suppress(PermissionError):  # FAT and some network disks have neither modes nor owners
+            path.chmod(PRIVATE_FOLDER if path.is_dir() else PRIVATE_FILE)
+            if own.st_uid == 0 != folder.st_uid:
+                os.chown(path, folder.st_uid, folder.st_gid, follow_symlinks=False)
+
+
+def private_folder(path: Path) -> Path:
+    """Makes the folder, and those above it that are missing, for their owner alone."""
+    if not path.is_dir():
+        private_folder(path.parent)
+        path.mkdir(mode=PRIVATE_FOLDER, exist_ok=True)
+        make_private(path)
+    return path
+
+
+def delete(path: Path) -> None:
+    """Deletes a file, a link or a whole folder, if it is there."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def sync(path: Path) -> None:

@@ -72,8 +72,13 @@ def build_parser() -> argparse.ArgumentParser:
 
     for own in (identify, listen):
         own.add_argument("--per-channel", action="store_true", help="channels are separate rooms, not one scene")
-    listing = command("list", "list the members")
-    command("remove", "erase a person's recordings and models").add_argument("name")
+    listing = command("list", "list the members, the calibration guests and their takes")
+    listing.add_argument("--guests", action="store_true", help="with --json, give calibration guests lines too")
+    remove = command("remove", "erase a person's recordings and models")
+    remove.add_argument("name")
+    remove.add_argument("--take", metavar="ID", help="erase just this recording; `arasid list` shows the ids")
+    check = command("check", "verify a home's recordings. Exits 0 if it is in order, and 2 if not")
+    check.add_argument("--repair", action="store_true", help="rebuild its list from them; deletes nothing")
     calibrate = command("calibrate", "tune a home on labelled recordings from its real room", decides="0.03")
     calibrate.add_argument("folder", metavar="DIR", help="holds a folder of recordings for each talker")
     command("convert", "rebuild a home with another preset or model", chooses=True)

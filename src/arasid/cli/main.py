@@ -6,8 +6,12 @@ import logging
 import os
 import platform
 import sys
+import traceback
+from argparse import Namespace
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 
 from arasid.cli.arguments import build_parser
 from arasid.errors import ArasidError, describe
@@ -27,7 +31,44 @@ def _tune_process() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
+def _hold_exit_status(status: int) -> None:
+    """However the process now exits, it is with `status`: OpenBLAS calls exit(1) when it runs out of memory."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc["__cxa_atexit"](libc["_exit"], ctypes.c_void_p(status), None)  # the last one registered runs first
+
+
+def _report(error: Exception) -> None:
+    if isinstance(error, MemoryError):
+        message = "out of memory"
+    elif isinstance(error, ArasidError | OSError):
+        message = describe(error)
+    else:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        cause = " ".join(str(error).split())[-300:]
+        message = f"unexpected {type(error).__name__} at {Path(place.filename).name}:{place.lineno}: {cause}"
+    with suppress(OSError):
+        print(f"arasid: error: {message}", file=sys.stderr)
+
+
+def _run(arguments: Namespace) -> int:
+    try:
+        status = import_module(f"arasid.cli.commands.{arguments.command}").run(arguments) or 0
+        if sys.stdout:
+            sys.stdout.flush()  # so that a full disk is an error here, and not a cut file with status 0
+        return status
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except Exception as error:  # Python's own status for these is 1, which `verify` gives for "no match"
+        _report(error)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return 130
+
+
 def main(argv: Sequence[str] | None = None) -> int:
+    """Runs one command, and returns its exit status. Without `argv` it takes the process for its own."""
     parser = build_parser()
     arguments, rest = parser.parse_known_args(argv)
     if rest and hasattr(arguments, "files") and not any(word.startswith("-") for word in rest):
@@ -44,13 +85,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return BAD_INPUT
     _tune_process()
     logging.basicConfig(format="arasid: %(message)s")
-    try:
-        return import_module(f"arasid.cli.commands.{arguments.command}").run(arguments) or 0
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
-    except (ArasidError, OSError) as error:
-        print(f"arasid: error: {describe(error)}", file=sys.stderr)
-        return BAD_INPUT
-    except KeyboardInterrupt:
-        return 130
+    if argv is not None:
+        return _run(arguments)
+    _hold_exit_status(BAD_INPUT)
+    _hold_exit_status(status := _run(arguments))
+    return status

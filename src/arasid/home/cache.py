@@ -12,8 +12,9 @@ from arasid.arrays import Array
 from arasid.conversation.household import Household
 from arasid.errors import require
 from arasid.home import presets
+from arasid.home.manifest import Manifest, Person
 from arasid.home.room_calibration import fit_adjustment, score_windows
-from arasid.home.store import Manifest, Person, Store, cache_key
+from arasid.home.store import Store, cache_key
 from arasid.systems.base import SpeakerModel
 from arasid.systems.model import Judge, Model
 
@@ -24,7 +25,7 @@ class ModelCache:
         self._loaded: tuple[str, Model] | None = None
 
     def _folder(self, manifest: Manifest) -> Path:
-        return self._store.path / "models" / manifest.model if manifest.model else presets.SHIPPED / manifest.preset
+        return self._store.model_folder(manifest) if manifest.model else presets.SHIPPED / manifest.preset
 
     def digest(self, manifest: Manifest) -> str:
         return storage.read_description(self._folder(manifest))["digest"]
@@ -57,7 +58,7 @@ class ModelCache:
         def enroll() -> SpeakerModel:
             return self.model(manifest).enroll(self._store.recordings(person))
 
-        return self._store.cached(person.takes[0], "voice", self._key(manifest, person), enroll)
+        return self._store.cached([person], "voice", self._key(manifest, person), enroll)
 
     def unadjusted(self, manifest: Manifest, people: tuple[Person, ...]) -> Household:
         judge = Judge(self.model(manifest), [self.voice(manifest, person) for person in people])
@@ -72,9 +73,10 @@ class ModelCache:
             longest = max(self._store.recordings(manifest.members[count]), key=len)
             return {"scores": household.typical_scores(longest)[order[:count]]}
 
-        for count, person in enumerate(manifest.members[1:], 1):
-            key = self._key(manifest, *manifest.members[: count + 1])
-            row = self._store.cached(person.takes[0], "likeness", key, partial(measure, count))["scores"]
+        for count in range(1, len(order)):
+            people = manifest.members[: count + 1]
+            key = self._key(manifest, *people)
+            row = self._store.cached(people, "likeness", key, partial(measure, count))["scores"]
             table[order[count], order[:count]] = table[order[:count], order[count]] = row
         return tuple(table.max(axis=1).tolist())
 
@@ -88,8 +90,8 @@ class ModelCache:
             takes = [(p.name, samples) for p in manifest.calibration for samples in self._store.recordings(p)]
             return {"line": np.array(fit_adjustment(*score_windows(self.unadjusted(manifest, recorded), takes)))}
 
-        owner, key = manifest.calibration[0].takes[0], self._key(manifest, *recorded, *manifest.calibration)
-        slope, offset = self._store.cached(owner, "room", key, refit)["line"].tolist()
+        people = recorded + manifest.calibration
+        slope, offset = self._store.cached(people, "room", self._key(manifest, *people), refit)["line"].tolist()
         return slope, offset
 
     def fill(self, manifest: Manifest) -> None:

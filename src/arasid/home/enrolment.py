@@ -11,8 +11,9 @@ from arasid.arrays import RATE
 from arasid.errors import require
 from arasid.home import presets
 from arasid.home.cache import ModelCache
+from arasid.home.manifest import Manifest, Person
 from arasid.home.recordings import Recording
-from arasid.home.store import Manifest, Person, Store
+from arasid.home.store import Store
 from arasid.scoring.decision import Decision
 
 FEWEST_SECONDS, ENOUGH_SECONDS, MOST_SECONDS = 3, 20, 1800
@@ -89,8 +90,8 @@ def add_person(
         warnings.append(f"{name} has only {int(seconds)} s of speech; {ENOUGH_SECONDS} s or more work much better")
     warnings += _concerns(cache, manifest, (*others, kept) if kept.takes else others, name, spoken)
 
-    person = Person(name, kept.takes + tuple(store.add_take(r.samples, r.speech_seconds) for r in new))
+    person = Person(name, kept.takes + tuple(store.add_take(r.samples, r.speech_seconds, r.name) for r in new))
     manifest = replace(manifest, members=(*others, person))
     cache.fill(manifest)
-    store.commit(manifest)
+    store.commit(manifest, erase=store.takes_of(name, "member") if start_over else ())
     return Enrolled(name, person.speech_seconds, tuple(warnings))

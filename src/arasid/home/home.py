@@ -16,12 +16,14 @@ from arasid.conversation.channels import scenes_of
 from arasid.conversation.household import Household
 from arasid.conversation.turns import TurnFinder, WholeFinder
 from arasid.errors import ArasidError, require
-from arasid.home import presets
+from arasid.home import presets, roster
 from arasid.home.cache import ModelCache
+from arasid.home.check import CheckReport, check_home
 from arasid.home.enrolment import Enrolled, add_person, check_enough_speech, check_name, clean_name
+from arasid.home.manifest import Manifest, Person
 from arasid.home.recordings import Source, name_of, open_source, read_recording
 from arasid.home.room_calibration import CalibrationReport, error_rates, labelled_files, score_windows
-from arasid.home.store import Manifest, Person, Store
+from arasid.home.store import Store
 
 
 class Home:
@@ -56,17 +58,17 @@ class Home:
                 self._cache.check_same(manifest, preset, model)
             return add_person(self.store, self._cache, manifest, name, recordings, start_over=replace)
 
-    def remove(self, name: str) -> None:
-        """Erases the person's recordings and models. What `listen` logged stays."""
-        name, known = clean_name(name), self.store.read()
-        require(
-            any(p.name == name for p in known.members + known.calibration), f"{name} is not enrolled in {self.path}"
-        )
-        with self.store.changing() as manifest:
-            members, calibration = (
-                tuple(p for p in people if p.name != name) for people in (manifest.members, manifest.calibration)
-            )
-            self.store.commit(dataclasses.replace(manifest, members=members, calibration=calibration))
+    def people(self) -> builtins.list[roster.ListedPerson]:
+        """The members and then the calibration guests, each with their takes."""
+        return roster.list_people(self.store)
+
+    def remove(self, name: str, *, take: str | None = None) -> None:
+        """Erases the person's recordings and models, or just the take with that id. What `listen` logged stays."""
+        roster.erase(self.store, clean_name(name), take)
+
+    def check(self, *, repair: bool = False) -> CheckReport:
+        """Verifies every recording. `repair` first rebuilds the list of people from the records beside them."""
+        return check_home(self.store, self._cache.model, repair=repair)
 
     def convert(self, preset: str | None = None, model: str | Path | None = None) -> str:
         """Rebuilds every member from the stored audio under another model, and returns that model's name."""
@@ -137,11 +139,12 @@ class Home:
         scores, targets = score_windows(household, [(name, recording.samples) for name, recording in recordings])
         require(targets.any() and not targets.all(), f"{folder} needs speech of a member, and of someone else")
         with self.store.changing() as manifest:
-            takes = [(name, self.store.add_take(r.samples, r.speech_seconds)) for name, r in recordings]
+            takes = [(name, self.store.add_take(r.samples, r.speech_seconds, r.name)) for name, r in recordings]
             people = (
                 Person(name, tuple(take for owner, take in takes if owner == name)) for name in sorted(dict(takes))
             )
-            self.store.commit(dataclasses.replace(manifest, calibration=tuple(people)))
+            earlier = self.store.takes_of(role="calibration")
+            self.store.commit(dataclasses.replace(manifest, calibration=tuple(people)), erase=earlier)
         adjusted = dataclasses.replace(household, adjustment=self.household().adjustment)
         (slope, offset), before = adjusted.adjustment, error_rates(scores, targets, thresholds)
         after = error_rates(slope * scores + offset, targets, adjusted.thresholds(guest_rate))
@@ -158,7 +161,7 @@ class Home:
     def household(self) -> Household:
         """The members as they are now on disk. Cheap when nothing has changed."""
         while True:
-            manifest = self.store.read()
+            manifest = self.store.usable()
             require(manifest.members, f"nobody is enrolled in {self.path}; use `arasid enroll NAME FILE`")
             try:
                 state = manifest, self._cache.digest(manifest)
@@ -166,5 +169,5 @@ class Home:
                     self._household = state, self._cache.household(manifest)
                 return self._household[1]
             except (OSError, ArasidError):
-                if self.store.read() == manifest:  # otherwise another process changed the home as it was read
+                if self.store.usable() == manifest:  # or else a take proved faulty, or the home changed meanwhile
                     raise

@@ -1,17 +1,33 @@
-"""`arasid list` shows the members."""
+"""`arasid list` shows the members, the guests who were recorded for calibration, and everyone's takes."""
 
 import json
 from argparse import Namespace
 
 from arasid.cli.output import say
 from arasid.home.home import Home
+from arasid.home.roster import ListedPerson, ListedTake
+
+
+def _take_row(take: ListedTake) -> str:
+    remarks = [take.added[:16].replace("T", " "), take.source, "for calibration" * (take.role == "calibration")]
+    remarks.append(take.fault and f"NOT USED: it {take.fault}")
+    return "  ".join([f"  take {take.id}", f"{int(take.speech_seconds):3} s", *filter(None, remarks)])
+
+
+def _as_json(person: ListedPerson) -> str:
+    head = {"name": person.name, "speech_seconds": round(person.speech_seconds, 2), "member": person.member}
+    return json.dumps(head | {"takes": [vars(take) for take in person.takes]})
 
 
 def run(arguments: Namespace) -> None:
     home = Home(arguments.home)
-    members = home.list()
-    for name, seconds in members.items():
-        row = f"{name:{max(map(len, members))}}  {int(seconds)} s of speech"
-        print(json.dumps({"name": name, "speech_seconds": round(seconds, 2)}) if arguments.json else row)
-    if not members:
+    people = home.people()
+    width = max((len(person.name) for person in people), default=0)
+    for person in people:
+        if not arguments.json:
+            summary = f"{int(person.speech_seconds)} s of speech" if person.member else "guest, for calibration only"
+            print(f"{person.name:{width}}  {summary}", *map(_take_row, person.takes), sep="\n")
+        elif person.member or arguments.guests:
+            print(_as_json(person))
+    if not any(person.member for person in people):
         say(f"nobody is enrolled in {home.path}")
