@@ -1,39 +1,32 @@
 """Audio as a home takes it in: a file or an array, read for enrolment or streamed for identification."""
 
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 
 from arasid.arrays import RATE, Array, pieces
-from arasid.audio.files import LOUDEST, Stream, open_audio
+from arasid.audio.files import Stream, open_audio
+from arasid.audio.samples import Samples, open_samples
 from arasid.conversation.channels import clearest
-from arasid.errors import require
 from arasid.frontend.quality import measure_quality
 
-Source: TypeAlias = str | Path | Array
-"""An audio file, or 16 kHz samples shaped (samples,) or (samples, channels)."""
+Source: TypeAlias = str | Path | Samples
+"""An audio file, or samples."""
 
 LONGEST_RECORDING_S = 1800
 CLIPPED_SHARE = 0.002
 
 
 def name_of(source: Source) -> str:
-    return "the recording" if isinstance(source, np.ndarray) else str(source)
+    return str(source) if isinstance(source, str | PathLike) else "the recording"
 
 
-def open_source(source: Source) -> Stream:
-    """Blocks at the package's rate."""
-    if not isinstance(source, np.ndarray):
-        return open_audio(Path(source))
-    require(
-        source.ndim in (1, 2) and (np.abs(source) < LOUDEST).all(), "samples must be finite, in one or two dimensions"
-    )
-    audio = source[:, None] if source.ndim == 1 else source
-    full_scale = np.iinfo(audio.dtype).max + 1 if audio.dtype.kind == "i" else 1
-    blocks = (block.astype(np.float32) / full_scale for block in pieces(audio, 5 * RATE))
-    return Stream(RATE, audio.shape[1], len(audio) / RATE, blocks)
+def open_source(source: Source, rate: int = RATE) -> Stream:
+    """Blocks at the package's rate. `rate` is that of samples, in Hz; a file states its own."""
+    return open_audio(Path(source)) if isinstance(source, str | PathLike) else open_samples(source, rate)
 
 
 @dataclass(frozen=True)
@@ -50,9 +43,9 @@ class Recording:
         return any(np.mean(side > 0.93 * np.quantile(side, 0.9999)) > CLIPPED_SHARE for side in sides)
 
 
-def read_recording(source: Source) -> Recording:
+def read_recording(source: Source, rate: int = RATE) -> Recording:
     """The clearest channel, and how much speech it holds."""
-    stream, name = open_source(source), name_of(source)
+    stream, name = open_source(source, rate), name_of(source)
     too_long = f"{name} is over {LONGEST_RECORDING_S // 60} minutes long; one or two are enough"
     audio, channel = stream.at_most(LONGEST_RECORDING_S, too_long).read(), 0
     if stream.channels > 1:
