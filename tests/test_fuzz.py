@@ -10,7 +10,6 @@ from dataclasses import fields
 import numpy as np
 import pytest
 import soundfile
-from arasid.recipe.formats import trials
 from helpers import ROOT, run, tables, voice
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -21,7 +20,7 @@ from arasid.frontend.settings import FrontEnd
 from arasid.home.presets import SHIPPED
 from arasid.models.ivector import ExtractorSettings
 from arasid.models.ubm_training import UbmSettings
-from arasid.recipe import data_tools
+from arasid.recipe.data import tools, trials
 from arasid.recipe.data.archives import read_archive, read_entry
 from arasid.recipe.data.conf import read_conf
 from arasid.recipe.data.datadir import read_data_dir
@@ -141,7 +140,7 @@ DIRECTORY = {
 @given(st.sampled_from(sorted(DIRECTORY)), st.data())
 def test_damaged_data_directories(folder, name, data):
     directory = tables(folder / "data", **DIRECTORY | {name: data.draw(damaged(DIRECTORY[name]))})
-    for tool in (read_data_dir, data_tools.validate_data_dir, data_tools.fix_data_dir):
+    for tool in (read_data_dir, tools.validate_data_dir, tools.fix_data_dir):
         with suppress(ArasidError):
             tool(directory)
 

@@ -9,7 +9,8 @@ import pytest
 from helpers import BIN, ROOT, eventually, run
 
 from arasid import ArasidError
-from arasid.recipe.engine.slurm import sbatch_command
+from arasid.recipe.engine.runner import parse_request
+from arasid.recipe.engine.slurm import _in_queue, sbatch_command
 
 
 def test_options_become_sbatch_flags():
@@ -18,6 +19,21 @@ def test_options_become_sbatch_flags():
     assert sbatch_command(conf, {"mem": "0", "num_threads": "3"})[-2:] == ["--ntasks=1", "--cpus-per-task=3"]
     with pytest.raises(ArasidError, match="--gpu 1"):
         sbatch_command(conf, {"gpu": "1"})
+
+
+@pytest.mark.parametrize(
+    ("given", "flags", "options"),
+    [
+        ("-V", ("--export=ALL",), {}),
+        ("-p gpu -N1 -V --mem 2G", ("-p", "gpu", "-N1", "--export=ALL"), {"mem": "2G"}),
+        ("-pe smp 4 -sync y -tc 2", (), {"num_threads": "4", "max_jobs_run": "2"}),
+    ],
+)
+def test_options_with_one_dash_are_the_schedulers(given, flags, options):
+    for words in (f"{given} JOB=1:3", f"JOB=1:3 {given}"):
+        request = parse_request(f"{words} JOB.log echo -n a".split())
+        assert (request.flags, request.options, request.numbers) == (flags, options, range(1, 4))
+        assert (request.log, request.command) == ("JOB.log", "echo -n a")
 
 
 def running(cluster):
@@ -41,12 +57,56 @@ def test_failed_cancelled_and_greedy_jobs_fail_and_name_their_logs(cluster, tmp_
 
 
 @pytest.mark.slow
-def test_ctrl_c_cancels_the_array(cluster, tmp_path):
-    command = [BIN / "python", "utils/slurm.py", "JOB=1:4", tmp_path / "JOB.log", "sleep", "200"]
-    with subprocess.Popen(
-        command, cwd=ROOT, env=os.environ | cluster, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-    ) as process:
+def test_flags_reach_sbatch_and_jobs_source_path_sh(cluster, tmp_path):
+    (tmp_path / "path.sh").write_text("export TOOLS=found\n")
+    call = [ROOT / "utils/slurm.py", "--config", ROOT / "conf/slurm.conf", "-V"]
+    job = ["a.log", "echo", "$TOOLS:$SLURM_CPUS_PER_TASK"]
+    run(*call, "-p", "all", "-c", 2, *job, cwd=tmp_path, env=cluster)
+    assert "\nfound:2\n" in (tmp_path / "a.log").read_text()
+    assert "invalid partition" in run(*call, "-p", "gpu", *job, cwd=tmp_path, env=cluster, status=1).stderr
+
+
+FILTERS = {"SQUEUE_STATES": "pending", "SQUEUE_NAMES": "other", "SCANCEL_STATE": "pending"}
+
+
+@pytest.fixture
+def sleepers(cluster, tmp_path):
+    """Starts an array whose runner has the given action for one signal, and waits until a job runs."""
+
+    def start(kind, action, seconds):
+        command = [BIN / "python", "utils/slurm.py", "JOB=1:2", tmp_path / "JOB.log", "sleep", str(seconds)]
+        env = os.environ | cluster | FILTERS
+        process = subprocess.Popen(command, cwd=ROOT, env=env, preexec_fn=lambda: signal.signal(kind, action))
         eventually((tmp_path / "1.log").exists)
-        process.send_signal(signal.SIGINT)
+        return process
+
+    return start
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", [signal.SIGINT, signal.SIGHUP])
+def test_ctrl_c_and_a_closed_terminal_cancel_the_array(cluster, sleepers, kind):
+    with sleepers(kind, signal.SIG_DFL, 200) as process:
+        process.send_signal(kind)
         assert process.wait(30) == 130
     eventually(lambda: not running(cluster))
+
+
+@pytest.mark.slow
+def test_nohup_is_obeyed(sleepers):
+    with sleepers(signal.SIGHUP, signal.SIG_IGN, 2) as process:
+        process.send_signal(signal.SIGHUP)
+        assert process.wait(60) == 0
+
+
+@pytest.mark.slow
+def test_the_users_filters_hide_no_job(cluster, monkeypatch, tmp_path):
+    number = run("sbatch", "--parsable", "--wrap", "sleep 200", cwd=tmp_path, env=cluster).stdout.strip()
+    for name, value in (cluster | FILTERS).items():
+        monkeypatch.setenv(name, value)
+    try:
+        assert not run("squeue", "-h").stdout
+        assert _in_queue([number])
+    finally:
+        monkeypatch.undo()
+        run("scancel", number, env=cluster)

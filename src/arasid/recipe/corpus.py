@@ -1,11 +1,15 @@
 """What every `local/prepare_*` script shares. A script lists its recordings; this splits and writes them."""
 
 import logging
+import math
+import os
 import shutil
 import sys
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -33,6 +37,7 @@ Sets = dict[str, list[Utterance]]
 ABOUT = "about.txt"
 SESSION_SETS = ("test_same_session", "test_other_session")
 FEWEST_FOR_OWN_BACKGROUND = 12
+TOUCHING_S = 0.001  # neighbouring segments may overlap by their rounding
 
 
 @dataclass(frozen=True)
@@ -120,12 +125,32 @@ def _assign(sets: Sets, part: Part, enroll_seconds: float) -> None:
         sets["background"] = [half for u in sets["background"] for half in _cut(u, round((u.seconds or 0) / 2, 2))]
 
 
+def _overlapping(background: Sequence[Utterance], evaluation: Sequence[Utterance]) -> Iterator[Utterance]:
+    """The background utterances that share any time with an evaluation one, in one channel of one recording."""
+    recording = cache(lambda source: source if source.endswith("|") else os.path.realpath(source))
+
+    def end(utterance: Utterance) -> float:
+        return (math.inf if utterance.end < 0 else utterance.end) - TOUCHING_S
+
+    starts, reach = defaultdict(list), defaultdict[tuple[str, int], list[float]](list)
+    for utterance in sorted(evaluation, key=lambda utterance: utterance.start):
+        place = recording(utterance.source), utterance.channel
+        starts[place].append(utterance.start)
+        reach[place].append(max([end(utterance), *reach[place][-1:]]))
+    for utterance in background:
+        place = recording(utterance.source), utterance.channel
+        begun = bisect_left(starts[place], end(utterance))
+        if begun and reach[place][begun - 1] > utterance.start:
+            yield utterance
+
+
 def _check_apart(background: Sequence[Utterance], evaluation: Sequence[Utterance], *, same_corpus: bool) -> None:
-    places = {(u.source, u.start, u.channel) for u in evaluation}
-    speakers = {u.speaker for u in evaluation if same_corpus}
-    if shared := sorted(
-        {u.speaker for u in background if (u.source, u.start, u.channel) in places or u.speaker in speakers}
-    ):
+    speakers = {u.speaker for u in evaluation if same_corpus} & {u.speaker for u in background}
+    if not speakers and (heard := next(_overlapping(background, evaluation), None)):
+        raise ArasidError(
+            f"audio of {heard.speaker} is in both the background and the evaluation: {heard.id}, in {heard.source}"
+        )
+    if shared := sorted(speakers):
         raise ArasidError(f"{len(shared)} speakers, such as {shared[0]}, are in both the background and the evaluation")
 
 

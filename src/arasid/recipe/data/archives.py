@@ -22,7 +22,8 @@ from arasid.errors import ArasidError, describe, require
 from arasid.recipe.data.tables import read_table
 
 LOCATION = re.compile(
-    r"(?P<file>.+?)(?::(?P<offset>\d{1,18}))?(?:\[(?P<rows>[\d:]{0,30})(?:,(?P<columns>[\d:]{0,30}))?\])?"
+    r"(?:(?P<command>.+)\|\s*|(?P<file>.+?)(?::(?P<offset>\d{1,18}))?)"
+    r"(?:\[(?P<rows>[\d:]{0,30})(?:,(?P<columns>[\d:]{0,30}))?\])?"
 )
 MOST_COLUMNS = 1_000_000
 
@@ -87,36 +88,39 @@ def _span(text: str | None, size: int) -> slice:
         return slice(None)
     first, _, last = text.partition(":")
     # Kaldi's ranges include their end, and may pass the last row by three.
-    valid = first.isdecimal() and last.isdecimal() and int(first) <= int(last) < size + 3
+    valid = first.isdecimal() and last.isdecimal() and int(first) <= int(last) < size + 3 and int(first) < size
     require(valid, f"the range {text} is outside 0:{size - 1}")
     return slice(int(first), int(last) + 1)
 
 
-def _read(location: str, dimensions: int) -> Array:
-    require("\0" not in location, "expected 'file.ark:offset'")
-    if location.endswith("|"):
-        with tempfile.NamedTemporaryFile() as output:
-            status = subprocess.run(["bash", "-o", "pipefail", "-c", location[:-1]], stdout=output).returncode
-            require(status == 0, f"the command ended with status {status}")
-            return _read(output.name, dimensions)
-    parts = LOCATION.fullmatch(location)
-    if parts is None:
-        raise ArasidError("expected 'file.ark:offset'")
-    offset = int(parts["offset"] or 0)
-    with Path(parts["file"]).open("rb") as file:
+def _read_whole(path: str, offset: int, dimensions: int) -> Array:
+    with Path(path).open("rb") as file:
         file.seek(min(offset, 2**43))
         found, _ = _survey(file)
     names = {1: "vectors", 2: "matrices"}
     require(found == dimensions, f"wanted {names[dimensions]} and got {names[found]}")
     try:
         reader = kaldi_native_io.FloatMatrix if dimensions == 2 else kaldi_native_io.FloatVector
-        array = np.array(reader.read(f"{parts['file']}:{offset}").numpy())
+        array = np.array(reader.read(f"{path}:{offset}").numpy())
     except RuntimeError:
         raise ArasidError("the entry is damaged") from None
     require(np.isfinite(array).all(), "the entry holds NaN or infinity")
-    if dimensions == 1:
-        return array
-    return array[_span(parts["rows"], len(array)), _span(parts["columns"], array.shape[1])]
+    return array
+
+
+def _read(location: str, dimensions: int) -> Array:
+    parts = LOCATION.fullmatch(location)
+    if parts is None or "\0" in location:
+        raise ArasidError("expected 'file.ark:offset'")
+    if parts["command"]:
+        with tempfile.NamedTemporaryFile() as output:
+            status = subprocess.run(["bash", "-o", "pipefail", "-c", parts["command"]], stdout=output).returncode
+            require(status == 0, f"the command ended with status {status}")
+            array = _read_whole(output.name, 0, dimensions)
+    else:
+        array = _read_whole(parts["file"], int(parts["offset"] or 0), dimensions)
+    require(dimensions == 2 or parts["columns"] is None, "a vector takes one range, not two")
+    return array[tuple(map(_span, (parts["rows"], parts["columns"]), array.shape))]
 
 
 def read_entry(key: str, location: str, dimensions: int) -> Array:

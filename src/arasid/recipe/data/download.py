@@ -34,7 +34,20 @@ def _fetch(url: str, partial: Path) -> None:
         raise ConnectionError("the connection closed early")
 
 
+def _unpack(archive: tarfile.TarFile, folder: Path) -> None:
+    """Plain files and folders only, and only under `folder`. tarfile's own filter needs Python 3.11.4."""
+    for member in archive:
+        name = Path(member.name)
+        inside = not name.is_absolute() and ".." not in name.parts
+        require(inside and (member.isfile() or member.isdir()), f"{member.name} is a link, or lies outside the archive")
+        (folder / (name if member.isdir() else name.parent)).mkdir(parents=True, exist_ok=True)
+        if content := archive.extractfile(member):
+            with content, (folder / name).open("wb") as file:
+                shutil.copyfileobj(content, file)
+
+
 def download(url: str, folder: Path) -> None:
+    """Leaves the archive's content in `folder`, and does nothing if that has been done."""
     require(url.startswith(("https://", "http://")), f"{url} is not a web address")
     name = url.rpartition("/")[2]
     partial, unpacking, done = folder / f"{name}.part", folder / f".{name}.unpacking", folder / f".{name}.done"
@@ -53,10 +66,10 @@ def download(url: str, folder: Path) -> None:
             require(attempt < ATTEMPTS, f"{url}: {error}; run again to carry on from where it stopped")
     try:
         with tarfile.open(partial) as archive:
-            archive.extractall(unpacking, filter="data")
+            _unpack(archive, unpacking)
             while archive.fileobj and archive.fileobj.read(1 << 16):  # gzip checks its sum only at the very end
                 pass
-    except (tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile) as error:
+    except (tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile, ArasidError) as error:
         partial.unlink()
         shutil.rmtree(unpacking, ignore_errors=True)
         raise ArasidError(f"{name} is damaged and was deleted; run again to fetch it afresh ({error})") from None

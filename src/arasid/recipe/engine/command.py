@@ -3,7 +3,6 @@
 import argparse
 import inspect
 import logging
-import signal
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -16,6 +15,7 @@ from threadpoolctl import threadpool_limits
 from arasid.errors import ArasidError, describe
 from arasid.recipe.data.conf import parse_value
 from arasid.recipe.engine.parallel import Launcher
+from arasid.recipe.engine.runner import stop_as_on_ctrl_c
 from arasid.recipe.engine.step import UpToDate
 
 
@@ -60,7 +60,7 @@ def run_command(
     logger = logging.getLogger("arasid")
     logger.handlers, logger.propagate = [console], False
     logger.setLevel(logging.DEBUG)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    stop_as_on_ctrl_c()
     try:
         if "nj" in values:
             values["launcher"] = Launcher(values.pop("nj"), values.pop("cmd"))

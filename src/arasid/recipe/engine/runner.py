@@ -18,6 +18,7 @@ from arasid.errors import ArasidError, describe, require
 USAGE = "usage: [--max-jobs-run N] [--mem 4G] [--num-threads N] [JOB=1:N] <log> <command ...>"
 MOST_JOBS = 10_000
 TAIL_LINES = 15
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Request:
     numbers: range
     log: str
     words: tuple[str, ...]
+    flags: tuple[str, ...] = ()
+    """Options with one dash, such as `-p gpu`. They are the scheduler's, and mean nothing on this machine."""
 
     @property
     def command(self) -> str:
@@ -58,29 +61,44 @@ def bare_word(text: str) -> str:
     return text if escaped == text else f"$'{escaped}'"
 
 
+def _take_option(words: deque[str], options: dict[str, str], flags: list[str]) -> None:
+    """Kaldi's recipes carry Grid Engine's `-V`, `-tc`, `-pe` and `-sync`, which are given their meaning there."""
+    word = words.popleft()
+    if word == "-V":  # sbatch would print its version, and submit nothing
+        flags.append("--export=ALL")
+        return
+    name, equals, value = word.partition("=")
+    if word == "-pe" and len(words) > 1:
+        words.popleft()  # the parallel environment's name
+    name = {"-tc": "--max-jobs-run", "-pe": "--num-threads"}.get(name, name)
+    if name == "-sync":  # a runner always waits
+        words.popleft()
+    elif not name.startswith("--"):
+        flags += [word] if len(word) > 2 else [word, words.popleft()]  # `-N1` holds its value
+    else:
+        name, value = name[2:].replace("-", "_"), value if equals else words.popleft()
+        if name == "max_jobs_run":
+            require(re.fullmatch(r"[1-9]\d{0,8}", value), f"--max-jobs-run takes a number above 0, not {value}")
+            value = str(min(int(value), int(options.get(name, value))))
+        options[name] = value
+
+
 def parse_request(arguments: Sequence[str]) -> Request:
-    words, options, variable, numbers = deque(arguments), dict[str, str](), "", range(1, 2)
+    """Options and the range of jobs come in any order, before the log."""
+    words, options, flags, variable, numbers = deque(arguments), dict[str, str](), list[str](), "", range(1, 2)
     while len(words) > 1:
         if span := re.fullmatch(r"(\w+)=(\d{1,9})(?::(\d{1,9}))?", words[0]):
             variable, numbers = span[1], range(int(span[2]), int(span[3] or span[2]) + 1)
             require(1 <= numbers.start < numbers.stop <= MOST_JOBS + 1, f"{words[0]}: jobs run from 1 to {MOST_JOBS}")
             words.popleft()
         elif words[0].startswith("-"):
-            name, equals, value = words.popleft().lstrip("-").partition("=")
-            name, value = (
-                "max_jobs_run" if name == "tc" else name.replace("-", "_"),
-                value if equals else words.popleft(),
-            )
-            if name == "max_jobs_run":
-                require(re.fullmatch(r"[1-9]\d{0,8}", value), f"--max-jobs-run takes a number above 0, not {value}")
-                value = str(min(int(value), int(options.get(name, value))))
-            options[name] = value
+            _take_option(words, options, flags)
         else:
             break
     require(len(words) >= 2, USAGE)
     log = words.popleft()
     require(len(numbers) == 1 or variable in log, f"with several jobs, the log's name must hold {variable}")
-    return Request(options, variable, numbers, log, tuple(words))
+    return Request(options, variable, numbers, log, tuple(words), tuple(flags))
 
 
 def run_logged(log: Path, command: str, job: Callable[[TextIO], int]) -> int:
@@ -139,8 +157,16 @@ def run_locally(request: Request) -> None:
                 os.killpg(process.pid, signal.SIGTERM)
 
 
+def stop_as_on_ctrl_c() -> None:
+    """A kill or a closed terminal then ends the jobs too. A signal that is ignored, as under nohup, stays so."""
+    for kind in STOP_SIGNALS:
+        if signal.getsignal(kind) != signal.SIG_IGN:
+            signal.signal(kind, signal.default_int_handler)
+
+
 def main(run: Callable[[Request], None] = run_locally) -> int:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    """A runner's whole command line. Returns the exit status."""
+    stop_as_on_ctrl_c()
     try:
         run(parse_request(sys.argv[1:]))
     except (ArasidError, OSError) as error:

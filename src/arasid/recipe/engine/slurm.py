@@ -1,5 +1,6 @@
 """Kaldi's `slurm.pl`: the same call as `run.py`, as a Slurm job array. Each task runs `run.py`, so the logs agree."""
 
+import os
 import shlex
 import signal
 import subprocess
@@ -11,7 +12,7 @@ from pathlib import Path
 from arasid.errors import require
 from arasid.files import read_text
 from arasid.recipe.data.words import split_words
-from arasid.recipe.engine.runner import Request, report_failures, succeeded, tail
+from arasid.recipe.engine.runner import STOP_SIGNALS, Request, report_failures, succeeded, tail
 
 OWN_OPTIONS = ("config", "pick", "max_jobs_run")
 LOG_POLL_S, QUEUE_POLL_S = 0.2, 5
@@ -45,9 +46,15 @@ def sbatch_command(conf: Path, options: Mapping[str, str]) -> list[str]:
     return command
 
 
+def _ask_slurm(*command: str) -> subprocess.CompletedProcess[str]:
+    """Without the user's standing filters, such as SQUEUE_STATES, which would hide our jobs or spare them."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("SQUEUE_", "SCANCEL_"))}
+    return subprocess.run(command, capture_output=True, text=True, env=environment, start_new_session=True)
+
+
 def _in_queue(array: Sequence[str]) -> bool:
     """A controller that does not answer is asked again; one that has forgotten the array says so."""
-    asked = subprocess.run(["squeue", "--noheader", "--format=%i", "--jobs", *array], capture_output=True, text=True)
+    asked = _ask_slurm("squeue", "--noheader", "--format=%i", "--jobs", *array)
     listed = any(line[:1].isdecimal() for line in asked.stdout.splitlines())  # another cluster's name heads its jobs
     return listed or (asked.returncode != 0 and "Invalid job id" not in asked.stderr)
 
@@ -64,7 +71,17 @@ def _wait(array: Sequence[str], logs: Sequence[Path], outputs: Sequence[Path]) -
                 deadline = time.monotonic() + (0 if explained else LOG_DELAY_S)
 
 
+def _script(request: Request) -> str:
+    """As under slurm.pl, a job sources `path.sh`, so that it has its tools whatever sbatch exports."""
+    runner = shlex.join([sys.executable, "-m", "arasid.recipe.engine.runner"])
+    task = f'{request.variable}="$SLURM_ARRAY_TASK_ID"' if request.variable else ""
+    paths = (Path(folder, "path.sh").absolute() for folder in (".", os.environ.get("ARASID_ROOT", ".")))
+    sourcing = [f". {shlex.quote(str(path))}\n" for path in paths if path.is_file()][:1]
+    return "".join(["#!/bin/bash\n", *sourcing, f"exec {runner} {task} {shlex.join([request.log, *request.words])}\n"])
+
+
 def run_on_slurm(request: Request) -> None:
+    """Submits the jobs and waits for them. If this process is stopped, they are cancelled."""
     if not (numbers := request.pending()):
         return
     command = sbatch_command(Path(request.options.get("config", "conf/slurm.conf")), request.options)
@@ -75,34 +92,38 @@ def run_on_slurm(request: Request) -> None:
     outputs = [queue / f"{stem}{number}.out" for number in numbers]
     for old in (*logs, *outputs):
         old.unlink(missing_ok=True)
-    runner = shlex.join([sys.executable, "-m", "arasid.recipe.engine.runner"])
-    task = f'{request.variable}="$SLURM_ARRAY_TASK_ID"' if request.variable else ""
     script = queue / f"{stem}sh"
-    script.write_text(
-        f"#!/bin/bash\nexec {runner} {task} {shlex.join([request.log, *request.words])}\n", encoding="utf-8"
-    )
+    script.write_text(_script(request), encoding="utf-8")
     most = request.options.get("max_jobs_run")
     span = (
         f"{numbers[0]}-{numbers[-1]}" if len(numbers) == numbers[-1] - numbers[0] + 1 else ",".join(map(str, numbers))
     )
     output = str(queue / stem).replace("%", "%%") + "%a.out"
     command += [
+        *request.flags,
         "--parsable",
         "--no-requeue",  # a pre-empted job fails its step, and must not come back after that
         f"--array={span}{f'%{most}' if most else ''}",
         f"--job-name={stem.strip('.')}",
         f"--output={output}",
     ]
-    submitted = subprocess.run([*command, str(script)], capture_output=True, text=True, start_new_session=True)
-    require(submitted.returncode == 0, f"Slurm refused the jobs: {submitted.stderr.strip()}")
-    number, _, cluster = submitted.stdout.strip().rpartition("\n")[2].partition(";")
-    array = [number, f"--clusters={cluster}"] if cluster else [number]
+    # A signal waits until the array's number is known, since nothing could cancel it before that.
+    array, unblocked = list[str](), signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
     try:
+        try:
+            submitted = _ask_slurm(*command, str(script))
+            number, _, cluster = submitted.stdout.strip().rpartition("\n")[2].partition(";")
+            said = (submitted.stderr or submitted.stdout).strip()
+            require(submitted.returncode == 0 and number.isdecimal(), f"Slurm refused the jobs: {said}")
+            array = [number, f"--clusters={cluster}"] if cluster else [number]
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, unblocked)
         _wait(array, logs, outputs)
     except BaseException:
-        for kind in (signal.SIGINT, signal.SIGTERM):  # a second Ctrl-C must not leave the array running
-            signal.signal(kind, signal.SIG_IGN)
-        subprocess.run(["scancel", *array])
+        if array:
+            for kind in STOP_SIGNALS:  # a second Ctrl-C must not leave the array running
+                signal.signal(kind, signal.SIG_IGN)
+            print(_ask_slurm("scancel", *array).stderr, end="", file=sys.stderr)
         raise
     failed = [index for index, log in enumerate(logs) if not succeeded(log)]
     for index in failed:

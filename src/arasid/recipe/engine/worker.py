@@ -46,6 +46,7 @@ def work(folder: Path, job: int, log: TextIO) -> int:
 def follow_parent() -> None:
     """Ctrl-C is the step's to handle, and a worker whose step was killed must not linger with its lock."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
     def wait_and_exit() -> None:
