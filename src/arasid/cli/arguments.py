@@ -31,6 +31,7 @@ def build_parser() -> argparse.ArgumentParser:
     enroll = command("enroll", "add a person, or more recordings of one", chooses=True)
     enroll.add_argument("name")
     enroll.add_argument("files", nargs="*", metavar="FILE", help="close recordings; a minute in all is good")
+    enroll.add_argument("--labels", type=Path, help="take NAME's spans in these Audacity labels or this RTTM")
     enroll.add_argument("--replace", action="store_true", help="erase this person's earlier recordings")
     enroll.add_argument("--record", action="store_true", help="record from a microphone now")
     enroll.add_argument("--device", help="the microphone's name or number")
@@ -45,8 +46,17 @@ def build_parser() -> argparse.ArgumentParser:
         ("json", "one JSON object a line"),
         ("csv", "a table for spreadsheets"),
         ("rttm", "NIST's RTTM"),
+        ("labels", "Audacity's labels, to correct and hand to enroll or calibrate"),
     ):
         formats.add_argument(f"--{name}", action="store_true", help=meaning)
+    formats.add_argument("--transcript", type=Path, metavar="T", help="Whisper's JSON, SRT or WebVTT again, with names")
+
+    report = command("report", "add up talk time and turns")
+    report.add_argument("files", nargs="+", metavar="FILE", help="answers (JSON or CSV), event logs or labels")
+    report.add_argument("--by", choices=["file", "day", "hour"], default="file", help="days and hours need event logs")
+    report.add_argument("--timezone", metavar="ZONE", help="such as Europe/Berlin (that of the events' own times)")
+    report.add_argument("--csv", action="store_true", help="a table for spreadsheets")
+    report.add_argument("--plot", type=Path, metavar="IMAGE", help="draw the talk time (.png, .svg or .pdf)")
 
     verify = command(
         "verify", "is this NAME? Exits 0 for yes, 1 for no, 2 for bad input, 3 for nothing to judge", decides="0.03"
@@ -55,7 +65,7 @@ def build_parser() -> argparse.ArgumentParser:
     verify.add_argument("file")
 
     listen = command("listen", "name speakers live", decides="0.002 of windows")
-    listen.set_defaults(csv=False, rttm=False)
+    listen.set_defaults(csv=False, rttm=False, labels=False)
     listen.add_argument("pipe", nargs="?", choices=["-"], help="read WAV or raw samples from standard input")
     listen.add_argument("--device", help="the microphone's name or number, or - for standard input")
     listen.add_argument("--list-devices", action="store_true", help="list the microphones")
@@ -70,13 +80,17 @@ def build_parser() -> argparse.ArgumentParser:
         "--mqtt", metavar="URL", help="mqtt[s]://[user@]host[:port][/topic]; password in $ARASID_MQTT_PASSWORD"
     )
 
-    for own in (identify, listen):
+    for own in (identify, listen, report):
         own.add_argument("--per-channel", action="store_true", help="channels are separate rooms, not one scene")
     listing = command("list", "list the members, the calibration guests and their takes")
     listing.add_argument("--guests", action="store_true", help="with --json, give calibration guests lines too")
     remove = command("remove", "erase a person's recordings and models")
     remove.add_argument("name")
     remove.add_argument("--take", metavar="ID", help="erase just this recording; `arasid list` shows the ids")
+    remove.add_argument("--logs", action="store_true", help="also erase the person from the home's event logs")
+    remove.add_argument(
+        "--log", type=Path, action="append", default=[], metavar="FILE", help="as --logs, and from this log elsewhere"
+    )
     check = command("check", "verify a home's recordings. Exits 0 if it is in order, and 2 if not")
     check.add_argument("--repair", action="store_true", help="rebuild its list from them; deletes nothing")
     calibrate = command("calibrate", "tune a home on labelled recordings from its real room", decides="0.03")

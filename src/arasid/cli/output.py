@@ -13,6 +13,7 @@ from urllib.parse import quote
 
 from arasid.conversation.answers import Answer
 from arasid.errors import require
+from arasid.study.labels import audacity_line, spans_of
 
 Printer = Callable[[Answer], None]
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
@@ -55,6 +56,15 @@ def rttm_printer(files: Sequence[str], *, per_channel: bool) -> Printer:
             print(f"SPEAKER {place} {times} <NA> <NA> {field(answer.label)} <NA> <NA>")
 
     return write
+
+
+def print_label(answer: Answer) -> None:
+    for span in spans_of([answer]):
+        print(audacity_line(span))
+
+
+def check_plot(path: Path | None) -> None:
+    require(not path or path.suffix.lower() in (".png", ".svg", ".pdf"), "--plot takes a .png, .svg or .pdf file")
 
 
 def print_csv(cells: Iterable[object]) -> None:
@@ -102,6 +112,8 @@ def printer(arguments: Namespace, names: Sequence[str]) -> Printer:
         return print_json
     if arguments.csv:
         return csv_printer(names)
+    if arguments.labels:
+        return print_label
     if arguments.rttm:
         return rttm_printer(arguments.files, per_channel=arguments.per_channel)
     return table_printer(names, per_channel=arguments.per_channel)

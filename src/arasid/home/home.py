@@ -3,7 +3,7 @@
 import builtins
 import dataclasses
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from arasid.conversation.channels import scenes_of
 from arasid.conversation.household import Household
 from arasid.conversation.turns import TurnFinder, WholeFinder
 from arasid.errors import ArasidError, require
-from arasid.home import presets, roster
+from arasid.home import excerpts, presets, roster
 from arasid.home.cache import ModelCache
 from arasid.home.check import CheckReport, check_home
 from arasid.home.enrolment import Enrolled, add_person, check_enough_speech, check_name, clean_name
@@ -24,6 +24,10 @@ from arasid.home.manifest import Manifest, Person
 from arasid.home.recordings import Source, name_of, open_source, read_recording
 from arasid.home.room_calibration import CalibrationReport, error_rates, labelled_files, score_windows
 from arasid.home.store import Store
+from arasid.study.erasure import Erased
+from arasid.study.labels import audacity_line, spans_of
+from arasid.study.report import By, Report, report
+from arasid.study.transcripts import NamedTranscript, read_transcript, with_names
 
 
 class Home:
@@ -46,25 +50,41 @@ class Home:
         preset: str | None = None,
         model: str | Path | None = None,
         replace: bool = False,
+        labels: str | Path | None = None,
     ) -> Enrolled:
-        """Adds recordings to a person, or with `replace` starts that person afresh."""
+        """Adds recordings to a person, or with `replace` starts afresh. `labels` say where in one the person speaks."""
         check_name(name := clean_name(name))
-        check_enough_speech(recordings := [read_recording(source) for source in sources])
+        if labels:
+            require(len(sources) == 1, "labels describe one recording; enrol from each in turn")
+            recording, notes = excerpts.labelled(sources[0], Path(labels), name, self.list())
+            recordings = [recording]
+        else:
+            recordings, notes = [read_recording(source) for source in sources], []
+        check_enough_speech(recordings)
         choice = None if self.store.read().preset else presets.choose(preset, model)
         with self.store.changing() as manifest:
             if choice and not manifest.preset:
                 manifest = self._cache.adopt(manifest, choice)
             else:
                 self._cache.check_same(manifest, preset, model)
-            return add_person(self.store, self._cache, manifest, name, recordings, start_over=replace)
+            enrolled = add_person(self.store, self._cache, manifest, name, recordings, start_over=replace)
+        return dataclasses.replace(enrolled, warnings=(*notes, *enrolled.warnings))
 
     def people(self) -> builtins.list[roster.ListedPerson]:
         """The members and then the calibration guests, each with their takes."""
         return roster.list_people(self.store)
 
-    def remove(self, name: str, *, take: str | None = None) -> None:
-        """Erases the person's recordings and models, or just the take with that id. What `listen` logged stays."""
-        roster.erase(self.store, clean_name(name), take)
+    def remove(self, name: str, *, take: str | None = None, logs: bool | Sequence[str | Path] = False) -> Erased | None:
+        """Erases the person's recordings and models, or just the take with that id.
+
+        `logs` also erases them from the home's event logs and, if it is a list, from those files.
+        """
+        if not logs:
+            roster.erase(self.store, clean_name(name), take)
+            return None
+        require(take is None, "the logs do not say which take named a person, so --logs cannot go with --take")
+        elsewhere = [] if logs is True else [logs] if isinstance(logs, str | Path) else logs
+        return roster.withdraw(self.store, clean_name(name), map(Path, elsewhere))
 
     def check(self, *, repair: bool = False) -> CheckReport:
         """Verifies every recording. `repair` first rebuilds the list of people from the records beside them."""
@@ -112,6 +132,20 @@ class Home:
                 progress(read / RATE, stream.seconds)
         require(read, f"{name}: holds no audio")
         yield from (household.answer(None, thresholds, name, 0, read, channel) for channel in sorted(silent))
+
+    def labels(self, source: Source, **options: Any) -> str:
+        """`identify`, with its options, as the text of an Audacity label file."""
+        return "".join(f"{audacity_line(span)}\n" for span in spans_of(self.answers(source, **options)))
+
+    def transcript(self, source: Source, transcript: str | Path, **options: Any) -> NamedTranscript:
+        """A file of Whisper's JSON, SRT or WebVTT again, with the names that `identify` gives."""
+        return with_names(read_transcript(Path(transcript)), spans_of(self.answers(source, **options)))
+
+    def report(
+        self, *files: str | Path, by: By = "file", per_channel: bool = False, timezone: str | None = None
+    ) -> Report:
+        """Talk time and turns from answers, event logs or labels. The home only says how its members are spelt."""
+        return report([*map(Path, files)], self.list(), by, per_channel=per_channel, timezone=timezone)
 
     def verify(self, name: str, source: Source, *, guest_rate: float | None = None) -> Answer:
         """`extra["match"]` is true, false, or None where there is nothing to judge: no speech, or several voices."""

@@ -1,10 +1,14 @@
 """Who a home holds recordings of, and erasing them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 from arasid.errors import require
 from arasid.home.manifest import Role
 from arasid.home.store import MANIFEST, Store
+from arasid.study.erasure import Erased, erase_from_logs, find_logs
+from arasid.study.labels import spelling
 
 SHORTEST_ID = 4
 
@@ -63,3 +67,15 @@ def erase(store: Store, name: str, take_id: str | None) -> None:
             entries = [entry for entry in entries if entry.take.id.startswith(start) and len(start) >= SHORTEST_ID]
             require(len(entries) == 1, f"{take_id!r} is not one of {name}'s takes, which are {ids}")
         store.commit(manifest, erase=entries)
+
+
+def withdraw(store: Store, name: str, logs_elsewhere: Iterable[Path]) -> Erased:
+    """Erases a person from the home and then from the logs, which works too for one who was removed earlier."""
+    logs, known = find_logs(store.path, logs_elsewhere), {entry.name for entry in store.read().entries.values()}
+    meant = spelling(name, known, store.path)
+    require(meant == name, f"{name} is not enrolled in {store.path}, but {meant} is; spell it as enrolled")
+    if enrolled := name in known or store.takes_of(name):
+        erase(store, name, None)
+    erased = erase_from_logs(logs, name, known - {name})
+    require(enrolled or erased.events or erased.scores, f"{name} is not enrolled in {store.path}, and is in no log")
+    return erased

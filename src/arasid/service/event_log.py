@@ -3,6 +3,7 @@
 Both hold one JSON object a line, each on the disk before the next is written.
 """
 
+import codecs
 import errno
 import fcntl
 import json
@@ -10,7 +11,7 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -22,7 +23,7 @@ import numpy as np
 from arasid.arrays import RATE
 from arasid.audio.capture import Block
 from arasid.conversation.answers import Answer
-from arasid.errors import describe
+from arasid.errors import ArasidError, describe
 from arasid.files import PRIVATE_FILE, sync
 
 log = logging.getLogger(__name__)
@@ -59,9 +60,11 @@ class _Lines:
     def __init__(self, path: Path, give_up: threading.Event) -> None:
         self._path, self._give_up, self._lost = path, give_up, 0
 
-    def append(self, line: bytes) -> None:
+    def append(self, fields: Callable[[], dict[str, Any] | None]) -> None:
+        """`fields` is asked once the lock is held."""
         # Opened each time, so that the file can be rotated or deleted while we listen.
         with locked(self._path, self._give_up) as file:
+            line = json.dumps(own, ensure_ascii=False).encode() + b"\n" if (own := fields()) else b""
             size = os.fstat(file.fileno()).st_size
             torn = line and size and os.pread(file.fileno(), 1, size - 1) != b"\n"  # by a power cut
             line = b"\n" + line if torn else line
@@ -77,9 +80,9 @@ class _Lines:
                 if not size:
                     sync(self._path.parent)
 
-    def write(self, fields: dict[str, Any]) -> None:
+    def write(self, fields: Callable[[], dict[str, Any] | None]) -> None:
         try:
-            self.append(json.dumps(fields, ensure_ascii=False).encode() + b"\n")
+            self.append(fields)
             self.count_losses()
         except OSError as error:
             if not self._lost:
@@ -98,21 +101,32 @@ def coverage_path(log_path: Path) -> Path:
 
 
 class EventLog:
-    """`give_up` ends a wait for the lock."""
+    """`give_up` ends a wait for the lock. `members` says who is enrolled now."""
 
-    def __init__(self, path: Path, give_up: threading.Event) -> None:
-        self._events = _Lines(path, give_up)
+    def __init__(
+        self, path: Path, give_up: threading.Event, members: Callable[[], Collection[str]] | None = None
+    ) -> None:
+        self._events, self._members = _Lines(path, give_up), members
         self._coverage = _Lines(coverage_path(path), give_up) if path.is_file() or not path.exists() else None
         self._span: tuple[float, float] | None = None
         self._level, self._alive = np.zeros(0), np.zeros(0, bool)
         try:
-            self._events.append(b"")  # a mistyped path is said now, not at the first event
+            self._events.append(lambda: None)  # a mistyped path is said now, not at the first event
         except OSError as error:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EBUSY):
                 raise
 
     def write(self, answer: Answer) -> None:
-        self._events.write(answer.as_dict())
+        self._events.write(lambda: self._of_members(answer))
+
+    def _of_members(self, answer: Answer) -> dict[str, Any] | None:
+        """Someone who was removed while this was being judged may already have been erased from the log."""
+        members: Collection[str] = answer.scores
+        with suppress(ArasidError, OSError):  # a home that cannot be read has removed nobody
+            members = self._members() if self._members else members
+        if answer.speaker and answer.speaker not in members:
+            return None
+        return answer.as_dict() | {"scores": {name: own for name, own in answer.scores.items() if name in members}}
 
     def cover(self, block: Block) -> None:
         """Notes that `block` was listened to."""
@@ -130,7 +144,7 @@ class EventLog:
     def _end_span(self) -> None:
         if self._span and self._coverage:
             (start, end), dead = map(timestamp, self._span), np.flatnonzero(~self._alive).tolist()
-            self._coverage.write({"from": start, "to": end, "channels": len(self._alive), "dead": dead})
+            self._coverage.write(lambda: {"from": start, "to": end, "channels": len(self._alive), "dead": dead})
         self._span = None
 
     def close(self) -> None:
@@ -145,19 +159,37 @@ class _Span(msgspec.Struct, rename={"start": "from", "end": "to"}):
     dead: list[int]
 
 
+def _spans(log_path: Path) -> Iterator[_Span]:
+    decode = msgspec.json.Decoder(_Span).decode
+    with suppress(FileNotFoundError), coverage_path(log_path).open("rb") as lines:
+        for line in lines:
+            try:
+                yield decode(line.removeprefix(codecs.BOM_UTF8))
+            except (msgspec.DecodeError, UnicodeDecodeError):  # torn by a power cut
+                continue
+
+
+def _joined(spans: Iterable[tuple[datetime, datetime]]) -> list[tuple[datetime, datetime]]:
+    joined, seam = list[tuple[datetime, datetime]](), timedelta(seconds=SEAM_S)
+    for start, end in spans:
+        if joined and joined[-1][0] <= start <= joined[-1][1] + seam:
+            joined[-1] = joined[-1][0], max(joined[-1][1], end)
+        else:
+            joined.append((start, end))
+    return joined
+
+
+def covered(log_path: Path) -> list[tuple[datetime, datetime]]:
+    """When `listen` was running, whether or not its microphone was live, in order."""
+    return _joined(sorted(_joined((span.start, span.end) for span in _spans(log_path))))
+
+
 def listened(log_path: Path, channel: int | None = None) -> list[tuple[datetime, datetime]] | None:
     """When a live microphone (on `channel`, else on any) was listened to, in order. None if that was not recorded."""
-    if not coverage_path(log_path).exists():
-        return None
-    spans, merged = list[_Span](), list[tuple[datetime, datetime]]()
-    with coverage_path(log_path).open("rb") as lines:
-        for line in lines:
-            with suppress(msgspec.DecodeError, UnicodeDecodeError):  # torn by a power cut
-                spans.append(msgspec.json.decode(line, type=_Span))
-    for span in sorted(spans, key=lambda span: span.start):
-        if len(span.dead) < span.channels and channel not in span.dead and (channel or 0) < span.channels:
-            if merged and span.start - merged[-1][1] <= timedelta(seconds=SEAM_S):
-                merged[-1] = merged[-1][0], max(merged[-1][1], span.end)
-            else:
-                merged.append((span.start, span.end))
-    return merged
+    live = (
+        (span.start, span.end)
+        for span in _spans(log_path)
+        if len(span.dead) < span.channels and channel not in span.dead and (channel or 0) < span.channels
+    )
+    # Joined before they are sorted too, or a year's half a million lines would all be held.
+    return _joined(sorted(_joined(live))) if coverage_path(log_path).exists() else None

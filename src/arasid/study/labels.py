@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from arasid.conversation.answers import Answer
 from arasid.errors import ArasidError, require
 from arasid.files import open_text
 
@@ -119,6 +120,11 @@ def alone(spans: Collection[Span], name: str) -> list[tuple[float, float]]:
             stretches.append((stretches.pop()[0] if joined else since, time))
         own, others, since = own + step * is_own, others + step * (not is_own), time
     return stretches
+
+
+def spans_of(answers: Iterable[Answer]) -> list[Span]:
+    """The answers in which somebody speaks."""
+    return [Span(answer.start, answer.end, answer.label) for answer in answers if answer.decision != "no_speech"]
 
 
 def audacity_line(span: Span) -> str:

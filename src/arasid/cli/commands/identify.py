@@ -12,6 +12,8 @@ from arasid.cli.output import say
 from arasid.conversation.answers import Answer
 from arasid.errors import ArasidError, describe, require
 from arasid.home.home import Home
+from arasid.study.labels import spans_of
+from arasid.study.transcripts import read_transcript, with_names
 
 MOST_PLOTTED = 50
 PROGRESS_ABOVE_S = 120
@@ -45,11 +47,14 @@ def run(arguments: Namespace) -> int:
     home = Home(arguments.home)
     names = home.household().names
     home.household().thresholds(arguments.guest_rate)
+    output.check_plot(arguments.plot)
     if arguments.plot:
-        require(arguments.plot.suffix.lower() in (".png", ".svg", ".pdf"), "--plot takes a .png, .svg or .pdf file")
         require(len(arguments.files) <= MOST_PLOTTED, f"--plot draws at most {MOST_PLOTTED} files")
-    for_people = not (arguments.json or arguments.rttm or arguments.csv)
-    show = output.printer(arguments, names)
+    of_one_file, heard = arguments.labels or arguments.transcript, list[Answer]()
+    require(not of_one_file or len(arguments.files) == 1, "--labels and --transcript take one recording at a time")
+    transcript = arguments.transcript and read_transcript(arguments.transcript)
+    for_people = not (arguments.json or arguments.rttm or arguments.csv or of_one_file)
+    show = heard.append if transcript else output.printer(arguments, names)
     talk, plotted, failures = Counter[str](), [], 0
     for file in arguments.files:
         try:
@@ -63,6 +68,11 @@ def run(arguments: Namespace) -> int:
         except (ArasidError, OSError) as error:
             say(f"arasid: error: {describe(error)}")
             failures += 1
+    if transcript and not failures:
+        named = with_names(transcript, spans_of(heard))
+        print(named.text, end="")
+        for warning in named.warnings:
+            say(f"arasid: warning: {warning}")
     if talk and not arguments.whole:
         print(output.talk_time_table(talk), file=sys.stdout if for_people else sys.stderr)
     if plotted:

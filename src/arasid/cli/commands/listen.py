@@ -55,7 +55,7 @@ def _listen(
         publisher = Publisher(arguments.mqtt, range(0 if left_to_header else count), f"listen {device}")
         stack.callback(publisher.close)
     if not arguments.no_log:
-        events = stack.enter_context(closing(EventLog(arguments.log or home.path / "events.jsonl", overdue)))
+        events = stack.enter_context(closing(EventLog(arguments.log or home.path / "events.jsonl", overdue, home.list)))
     for answer in answers:
         scene = answer.channel if arguments.per_channel else 0
         # Silence is one event when it starts, or a night of it would fill the log.

@@ -9,8 +9,12 @@ from arasid.home.home import Home
 
 def run(arguments: Namespace) -> None:
     home, name = Home(arguments.home), clean_name(arguments.name)
-    home.remove(name, take=arguments.take)
-    if arguments.take is None:
+    if erased := home.remove(name, take=arguments.take, logs=arguments.log or arguments.logs):
+        say(f"{name}'s recordings and models are erased, and from {erased.logs} log file{'s' * (erased.logs != 1)}:")
+        say(
+            f"  their events: {erased.events}; their scores in other events: {erased.scores}; torn lines: {erased.torn}"
+        )
+    elif arguments.take is None:
         say(f"{name}'s recordings and models are erased")
     else:
         left = home.list().get(name)

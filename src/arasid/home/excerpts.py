@@ -1,0 +1,78 @@
+"""One person's stretches, cut out of a recording of any length."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from arasid.arrays import RATE, Array
+from arasid.errors import require
+from arasid.home.recordings import Recording, Source, name_of, open_source, read_recording
+from arasid.study.labels import alone, read_labels, respelt
+
+Stretch = tuple[float, float]
+
+MOST_TAKEN_S = 300  # more adds nothing to a voice, and one recording should not use up a person's half hour
+FADE = RATE // 200
+OVERRUN_S = 1
+
+
+def longest(stretches: Sequence[Stretch], most_seconds: float) -> list[Stretch]:
+    """In order of time. The longest are the least likely to be someone else's."""
+    taken = []
+    for start, end in sorted(stretches, key=lambda stretch: stretch[0] - stretch[1]):
+        if most_seconds > 0:
+            taken.append((start, min(end, start + most_seconds)))
+            most_seconds -= end - start
+    return sorted(taken)
+
+
+def joined(parts: Sequence[Array]) -> Array:
+    """Each shaped (samples, channels), and faded at its ends so that no join clicks."""
+
+    def faded(part: Array) -> Array:
+        rise = np.minimum((np.arange(len(part), dtype=np.float32) + 1) / FADE, 1)
+        return part * (rise * rise[::-1])[:, None]
+
+    return np.concatenate([faded(part) for part in parts])
+
+
+def cut(source: Source, groups: Sequence[Sequence[Stretch]]) -> tuple[list[Recording], float]:
+    """Each group's stretches joined, from its clearest channel, and the source's seconds. The source is read once."""
+    stream, position = open_source(source), 0
+    waiting = sorted((round(a * RATE), round(b * RATE), n) for n, group in enumerate(groups) for a, b in group)[::-1]
+    empty = np.zeros((0, stream.channels), np.float32)
+    parts: dict[tuple[int, int, int], list[Array]] = {}
+    going: list[tuple[int, int, int]] = []
+    for block in stream.blocks:
+        while waiting and waiting[-1][0] < position + len(block):
+            going.append(waiting.pop())
+        for own in going:
+            parts.setdefault(own, []).append(block[max(own[0] - position, 0) : own[1] - position].copy())
+        position += len(block)
+        going = [own for own in going if own[1] > position]
+    audio = (
+        joined([empty, *(np.concatenate(part) for own, part in parts.items() if own[2] == number)])
+        for number in range(len(groups))
+    )
+    return [replace(read_recording(samples), name=name_of(source)) for samples in audio], position / RATE
+
+
+def labelled(source: Source, labels: Path, name: str, members: Collection[str]) -> tuple[Recording, list[str]]:
+    """The person's speech where no other label overlaps it, and what there is to say about it."""
+    spans = respelt(read_labels(labels, name_of(source)), {name, *members}, labels)
+    names = sorted({span.name for span in spans})
+    require(name in names, f"{labels} has no label {name}; it has {', '.join(names[:12])}")
+    require(stretches := alone(spans, name), f"in {labels}, {name} always speaks together with someone else")
+    (recording,), seconds = cut(source, [longest(stretches, MOST_TAKEN_S)])
+    last = max(span.start for span in spans)
+    past = f"{labels} has a label at {last:.1f} s, and {recording.name} ends at {seconds:.1f} s"
+    require(last < seconds + OVERRUN_S or stretches[-1][0] < seconds, f"{past}; are they another recording's?")
+    return recording, [past] * (last >= seconds + OVERRUN_S) + over_the_most(stretches, name)
+
+
+def over_the_most(stretches: Sequence[Stretch], name: str) -> list[str]:
+    """A warning, if not all of the stretches are taken."""
+    seconds = sum(end - start for start, end in stretches)
+    return [f"of {name}'s {seconds:.0f} s, the longest {MOST_TAKEN_S} s are kept"] * (seconds > MOST_TAKEN_S)
