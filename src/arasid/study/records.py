@@ -101,7 +101,7 @@ def _csv_rows(path: Path, delimiter: str) -> Iterator[Record]:
                 require(len(row) == len(header), f"{path}:{reader.line_num}: cells do not match the header's")
                 texts = (re.sub(r"^'(?=[-=+@])", "", cell.strip()) for cell in row)  # our guard against formulas
                 cells = {key: text for key, text in zip(header, texts, strict=True) if text}
-                times = {key: cells[key].replace(",", ".") for key in ("start", "end") if key in cells}
+                times: dict[str, str] = {key: cells[key].replace(",", ".") for key in ("start", "end") if key in cells}
                 fields: dict[str, object] = {**cells, **times, "scores": scores}
                 record = msgspec.convert(fields, Record, strict=False)
                 yield _checked(record, path, reader.line_num)
