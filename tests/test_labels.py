@@ -44,6 +44,7 @@ def test_labels_as_people_save_them_read_as_clean_ones(tmp_path, text, habit):
         (AUDACITY + "12.5", ":3: expected a start, an end and a name"),
         (AUDACITY + "12.5\t1", ":3: the label ends before it starts"),
         (AUDACITY + "0:12\t0:14\tAnn\n", ":3: '0:12' is not a time in seconds"),
+        (AUDACITY + "#N/A\t1\tAnn\n", ":3: '#N/A' is not a time"),
         (AUDACITY + "nan\t1\tAnn\n", ":3: 'nan' is not a time"),
         (AUDACITY + "1\t1e999\tAnn\n", ":3: 1e999 s is more than a year"),
         (AUDACITY + "1\t2\t1\tAnn\n", ":3: .* more columns"),
@@ -71,6 +72,7 @@ def test_letter_case_tells_people_apart_only_where_both_are_known():
         return [span.name for span in respelt([Span(0, 1, name) for name in typed], known, "labels.txt")]
 
     assert names(["ann", "ANN", "Bo", "bo"], {"Ann"}) == ["Ann", "Ann", "Bo", "Bo"]
+    assert names(["ann\xa0lee", "Ann  Lee"], {"Ann Lee"}) == ["Ann Lee"] * 2
     assert names(["ann", "ANN"], {"ann", "ANN"}) == ["ann", "ANN"]
     with pytest.raises(ArasidError, match="Ann may be ANN or ann"):
         names(["Ann"], {"ann", "ANN"})

@@ -4,7 +4,6 @@ import codecs
 import io
 import json
 import os
-import unicodedata
 from collections.abc import Callable, Collection, Iterable
 from contextlib import ExitStack, suppress
 from dataclasses import astuple, dataclass
@@ -16,6 +15,7 @@ import msgspec
 from arasid.errors import require
 from arasid.files import PRIVATE_FILE, atomic_file
 from arasid.service.event_log import locked
+from arasid.study.labels import folded
 from arasid.study.records import log_bytes
 from arasid.study.uptime import unrotated
 
@@ -35,10 +35,6 @@ class Erased:
     """Lines that could not be read, and so may have been theirs."""
 
 
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).strip().casefold()
-
-
 class _Cleaner:
     """Gives the lines of one log as they are to be kept, and counts the rest."""
 
@@ -56,7 +52,7 @@ class _Cleaner:
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             if text := line.strip(b"\0 \t\r\n"):
                 self.erased.torn += 1
-                self._foreign |= not text.startswith(b'{"')
+                self._foreign |= not text.startswith(b'{"') or b"\r" in text
             return b""
         self._answers |= "decision" in event
         scores = event["scores"] if isinstance(event.get("scores"), dict) else {}
@@ -106,5 +102,5 @@ def find_logs(home: Path, elsewhere: Iterable[Path] = ()) -> list[Path]:
 
 def erase_from_logs(logs: Iterable[Path], name: str, others: Collection[str]) -> Erased:
     """Drops the person's events, and their score from all the rest. Any letter case is theirs but that of `others`."""
-    is_them = cache(lambda other: _folded(other) == _folded(name) and other not in others)
+    is_them = cache(lambda other: folded(other) == folded(name) and other not in others)
     return Erased(*map(sum, zip(*(astuple(_rewrite(path, is_them)) for path in logs), strict=True)))

@@ -67,7 +67,7 @@ def read_recordings(path: Path) -> dict[tuple[str, str], list[Span]]:
         for number, line in enumerate(file, 1):
             require("\0" not in line, f"{path} is not UTF-8 text; save it as UTF-8")
             place, fields = f"{path}:{number}", line.split()
-            if not fields or fields[0].startswith((";;", "#", "\\")):  # comments, and Audacity's frequencies
+            if not fields or re.match(r";;|#+$|\\", fields[0]):  # comments, and Audacity's frequencies
                 continue
             if not RTTM_TYPE.fullmatch(fields[0]):
                 recordings.setdefault(("", ""), []).append(_audacity_span(line.strip(), place))
@@ -92,9 +92,14 @@ def read_labels(path: Path, recording: str = "") -> list[Span]:
     return spans
 
 
+def folded(name: str) -> str:
+    """The same for every way of typing one name: its letter case, its spaces, and how its accents are made."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
 def spelling(name: str, known: Collection[str], place: object) -> str:
     """The known name that a typed one means. Letter case tells people apart only where two are known by it."""
-    near = [name] if name in known else sorted({other for other in known if other.casefold() == name.casefold()})
+    near = [name] if name in known else sorted({other for other in known if folded(other) == folded(name)})
     if len(near) > 1:
         raise ArasidError(f"{place}: {name} may be {' or '.join(near)}; spell it as enrolled")
     return near[0] if near else name
