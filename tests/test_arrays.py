@@ -1,11 +1,16 @@
 """`Home` given samples in place of a file, and used from several threads."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
+import soxr
+from helpers import READERS, reader
 from hypothesis import given
 from hypothesis import strategies as st
+from live import speech
 
-from arasid import ArasidError
+from arasid import ArasidError, Home
 from arasid.arrays import RATE, seeded
 from arasid.audio.samples import SampleReader
 
@@ -58,3 +63,33 @@ def test_the_pieces_of_one_signal_keep_its_scale_and_its_way_up():
     np.testing.assert_array_equal(pieces.read(np.array([[1, 2], [3, 4]], np.int32)) * 2**31, [[1, 3], [2, 4]])
     with pytest.raises(ArasidError, match="2 channel"):
         pieces.read(np.zeros(100))
+
+
+def test_every_method_obeys_the_rate(home):
+    def fast(samples):
+        return (soxr.resample(samples, RATE, 22_050) * 2**15).astype(np.int64)[None]
+
+    home.enroll("dee", fast(reader(READERS["guest"], 0, 30)), rate=22_050)
+    clip = speech("guest", seconds=8)
+    (plain,), (answer,) = home.identify(clip, whole=True), home.identify(fast(clip), whole=True, rate=22_050)
+    assert (plain.speaker, answer.speaker, answer.end) == ("dee", "dee", plain.end)
+    assert home.verify("dee", fast(clip), rate=22_050).extra["match"]
+    assert Home.room(fast(clip), rate=22_050) == pytest.approx(Home.room(clip), abs=0.05)
+    with pytest.raises(ArasidError, match="rate of 16 Hz"):
+        home.identify(clip, rate=16)
+
+
+def test_threads_share_a_home_while_its_members_change(home):
+    clips = [speech(name, seconds=3) for name in ("ann", "bo", "cy", "guest")] * 4
+
+    def scores(clip):
+        return home.identify(clip, whole=True)[0].scores["ann"]
+
+    alone = [scores(clip) for clip in clips[:4]] * 4
+    with ThreadPoolExecutor(8) as pool:
+        changes = [pool.submit(home.enroll, name, reader(READERS["guest"], 0, 6)) for name in ("dee", "eve")]
+        changes.append(pool.submit(home.remove, "cy"))
+        assert list(pool.map(scores, clips)) == pytest.approx(alone, abs=1e-3)
+        for change in changes:
+            change.result()
+    assert list(home.list()) == ["ann", "bo", "dee", "eve"]

@@ -31,7 +31,11 @@ from arasid.study.transcripts import NamedTranscript, read_transcript, with_name
 
 
 class Home:
-    """A household in a folder. Several processes may use one at once, and each sees the others' changes."""
+    """A household in a folder. Several threads or processes may use one at once, and each sees the others' changes.
+
+    A source is a file, or samples at `rate` Hz: integers or floats, shaped (samples,), (samples, channels) or
+    (channels, samples).
+    """
 
     def __init__(self, path: str | Path | None = None) -> None:
         self.path = Path(path or os.environ.get("ARASID_HOME") or platformdirs.user_data_path("arasid")).expanduser()
@@ -50,6 +54,7 @@ class Home:
         preset: str | None = None,
         model: str | Path | None = None,
         replace: bool = False,
+        rate: int = RATE,
         labels: str | Path | None = None,
     ) -> Enrolled:
         """Adds recordings to a person, or with `replace` starts afresh. `labels` say where in one the person speaks."""
@@ -59,7 +64,7 @@ class Home:
             recording, notes = excerpts.labelled(sources[0], Path(labels), name, self.list())
             recordings = [recording]
         else:
-            recordings, notes = [read_recording(source) for source in sources], []
+            recordings, notes = [read_recording(source, rate) for source in sources], []
         check_enough_speech(recordings)
         choice = None if self.store.read().preset else presets.choose(preset, model)
         with self.store.changing() as manifest:
@@ -102,10 +107,16 @@ class Home:
             return self._cache.name(manifest)
 
     def identify(
-        self, source: Source, *, whole: bool = False, per_channel: bool = False, guest_rate: float | None = None
+        self,
+        source: Source,
+        *,
+        whole: bool = False,
+        per_channel: bool = False,
+        guest_rate: float | None = None,
+        rate: int = RATE,
     ) -> builtins.list[Answer]:
         """Who spoke when or, with `whole`, one answer."""
-        return list(self.answers(source, whole=whole, per_channel=per_channel, guest_rate=guest_rate))
+        return list(self.answers(source, whole=whole, per_channel=per_channel, guest_rate=guest_rate, rate=rate))
 
     def answers(
         self,
@@ -114,11 +125,12 @@ class Home:
         whole: bool = False,
         per_channel: bool = False,
         guest_rate: float | None = None,
+        rate: int = RATE,
         progress: Callable[[float, float], None] | None = None,
     ) -> Iterator[Answer]:
         """`identify`, answer by answer. `progress` is told the seconds read and their total."""
         household, name = self.household(), name_of(source)
-        thresholds, stream = household.thresholds(guest_rate), open_source(source)
+        thresholds, stream = household.thresholds(guest_rate), open_source(source, rate)
         scenes = scenes_of(stream.channels, per_channel=per_channel)
         finders = [(WholeFinder if whole else TurnFinder)(household, thresholds) for _ in scenes]
         silent, read = {scene.start for scene in scenes}, 0
@@ -147,12 +159,12 @@ class Home:
         """Talk time and turns from answers, event logs or labels. The home only says how its members are spelt."""
         return report([*map(Path, files)], self.list(), by, per_channel=per_channel, timezone=timezone)
 
-    def verify(self, name: str, source: Source, *, guest_rate: float | None = None) -> Answer:
+    def verify(self, name: str, source: Source, *, guest_rate: float | None = None, rate: int = RATE) -> Answer:
         """`extra["match"]` is true, false, or None where there is nothing to judge: no speech, or several voices."""
         name, household = clean_name(name), self.household()
         require(name in household.names, f"{name} is not enrolled in {self.path}")
         thresholds = household.thresholds(guest_rate, alone=True)
-        (answer,), match = self.identify(source, whole=True, guest_rate=guest_rate), None
+        (answer,), match = self.identify(source, whole=True, guest_rate=guest_rate, rate=rate), None
         if answer.decision not in ("no_speech", "overlap"):
             own, least = answer.scores[name], thresholds.least_for(household.names.index(name))
             match = own > least and max(answer.scores.values()) - own <= thresholds.min_difference
@@ -185,9 +197,9 @@ class Home:
         return CalibrationReport(len(scores), before, after, slope, offset)
 
     @staticmethod
-    def room(source: Source) -> float:
+    def room(source: Source, *, rate: int = RATE) -> float:
         """The reverberation time, in seconds, of the room in which some speech was recorded."""
-        recording = read_recording(source)
+        recording = read_recording(source, rate)
         found = recording.speech_seconds
         require(found >= 1, f"found {found:.1f} s of speech in {recording.name}; 1 s is needed")
         return presets.room_estimator().rt60(recording.samples)
@@ -199,9 +211,10 @@ class Home:
             require(manifest.members, f"nobody is enrolled in {self.path}; use `arasid enroll NAME FILE`")
             try:
                 state = manifest, self._cache.digest(manifest)
-                if not self._household or self._household[0] != state:
-                    self._household = state, self._cache.household(manifest)
-                return self._household[1]
+                known = self._household  # read once, since another thread may replace it
+                if not known or known[0] != state:
+                    known = self._household = state, self._cache.household(manifest)
+                return known[1]
             except (OSError, ArasidError):
                 if self.store.usable() == manifest:  # or else a take proved faulty, or the home changed meanwhile
                     raise
