@@ -2,12 +2,17 @@
 
 import os
 import queue
+import re
 import socket
+import subprocess
+import tempfile
 import time
+from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import paho.mqtt.client as mqtt
-from helpers import READERS, eventually, free_port, program, reader
+from helpers import BIN, READERS, eventually, free_port, program, reader
 
 from arasid.arrays import RATE
 from arasid.conversation.answers import Answer
@@ -81,3 +86,25 @@ class Mosquitto:
     def close(self):
         for client in self._clients:
             client.disconnect()
+
+
+@contextmanager
+def serving(home, *options, env=None):
+    """`arasid serve` on free ports of loopback, which are `.http` and `.wyoming`. It must end cleanly."""
+    command = map(str, (BIN / "arasid", "serve", "--home", home.path, "--port", 0, *options))
+    with (
+        tempfile.NamedTemporaryFile() as errors,
+        subprocess.Popen(command, stderr=errors, env=os.environ | (env or {})) as server,
+    ):
+        try:
+            server.home, server.said = home, Path(errors.name).read_text
+            eventually(lambda: "HTTP on" in server.said() or server.poll() is not None)
+            ports = dict(re.findall(r"(tcp|http)://127.0.0.1:(\d+)", server.said()))
+            assert ports, server.said()
+            server.http, server.wyoming = int(ports["http"]), int(ports.get("tcp", 0))
+            yield server
+            server.terminate()
+            assert server.wait(30) == 0
+            assert "Traceback" not in server.said(), server.said()
+        finally:
+            server.kill()

@@ -33,7 +33,7 @@ def test_no_two_topics_share_a_discovery_id(topics):
 
 
 def test_events_lost_at_exit_are_counted(caplog):
-    with closing(Publisher(f"mqtt://127.0.0.1:{free_port()}", [0], "test", most_waiting=2)) as publisher:
+    with closing(Publisher(f"mqtt://127.0.0.1:{free_port()}", [0], "test")) as publisher:
         for _ in range(3):
             publisher.publish(0, ANN)
     assert "cannot reach the MQTT broker (Connection refused)" in caplog.text

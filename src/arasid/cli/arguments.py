@@ -76,9 +76,18 @@ def build_parser() -> argparse.ArgumentParser:
     logs = listen.add_mutually_exclusive_group()
     logs.add_argument("--log", type=Path, metavar="FILE", help="where events are appended (events.jsonl in the home)")
     logs.add_argument("--no-log", action="store_true", help="keep no log of events")
-    listen.add_argument(
-        "--mqtt", metavar="URL", help="mqtt[s]://[user@]host[:port][/topic]; password in $ARASID_MQTT_PASSWORD"
-    )
+
+    serve = command("serve", "answer over HTTP, and tell a voice assistant who is speaking", decides="0.03")
+    serve.add_argument("--host", default="127.0.0.1", help="for HTTP; any but loopback needs $ARASID_TOKEN (127.0.0.1)")
+    serve.add_argument("--port", type=int, default=8750, help="for HTTP (8750)")
+    serve.add_argument("--wyoming", metavar="URI", help="tcp://HOST:PORT to take commands on, with no authentication")
+    serve.add_argument("--stt", metavar="URI", help="tcp://HOST:PORT of the speech-to-text server")
+    serve.add_argument("--name-in-text", action="store_true", help="start each transcript with [NAME]")
+    serve.add_argument("--members-only", action="store_true", help="blank what guests and the television say")
+    for own in (listen, serve):
+        own.add_argument(
+            "--mqtt", metavar="URL", help="mqtt[s]://[user@]host[:port][/topic]; password in $ARASID_MQTT_PASSWORD"
+        )
 
     for own in (identify, listen, report):
         own.add_argument("--per-channel", action="store_true", help="channels are separate rooms, not one scene")

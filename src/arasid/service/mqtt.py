@@ -26,6 +26,10 @@ DISCOVERY, BIRTH = "homeassistant/sensor", "homeassistant/status"
 STATE = "{{ value_json.speaker or value_json.decision | replace('unknown', 'unknown speaker') }}"
 
 Scene = int | str
+COMMAND = "command"
+"""The scene of a voice assistant's commands. The others are numbers, and are listened to without a break."""
+# Each command is news even from the same speaker, and its name must not linger for one that is typed later.
+COMMAND_SENSOR = {"name": "Command speaker", "force_update": True, "expire_after": 30}
 
 
 def _digest(text: str) -> str:
@@ -47,16 +51,16 @@ class _Message:
 
 
 class Publisher:
-    """Each scene has a sensor, whose events go to <topic>/<scene>/event. No method but `close` waits.
+    """Each scene has a sensor, whose events go to <topic>/<scene>/event. Publishing never waits.
 
     Messages wait here, and are handed to paho one at a time, so that announcements can pass a backlog of events.
     `source` tells this program from another that has the same topic. `scenes` may be left to `announce`.
     """
 
-    def __init__(
-        self, url: str, scenes: Sequence[Scene], source: str, status: str = "status", most_waiting: int = MOST_WAITING
-    ) -> None:
+    def __init__(self, url: str, scenes: Sequence[Scene], source: str) -> None:
         address = Address.parse(url)
+        # A listener may share the topic. Of the commands that the broker missed, only the last says anything of now.
+        status, most_waiting = (f"{COMMAND}/status", 1) if COMMAND in scenes else ("status", MOST_WAITING)
         self._topic, self._status, self._scenes = address.topic, f"{address.topic}/{status}", scenes
         self._changed = threading.Condition()
         self._events, self._notices = deque[_Message](maxlen=most_waiting), deque[_Message]()
@@ -80,12 +84,12 @@ class Publisher:
         with self._changed:
             if len(self._events) == self._events.maxlen:
                 if not self._lost:
-                    log.warning("the MQTT broker is behind by %d events, so the oldest are dropped", len(self._events))
+                    log.warning("the MQTT broker is too far behind, so the oldest events are dropped")
                 self._lost += 1
             self._events.append(message)
             self._waking = None if self._hearing else message
             self._quiet.pop(scene, None)
-            if answer.decision == "no_speech" and isinstance(scene, int):
+            if answer.decision == "no_speech" and scene != COMMAND:
                 self._quiet[scene] = message
             self._changed.notify_all()
         return message.delivered
@@ -104,11 +108,19 @@ class Publisher:
                 self._hearing = False
                 self._state_status()
 
+    @property
+    def connected(self) -> bool:
+        return self._up
+
+    def wait_for_broker(self) -> None:
+        """Until the first attempt to connect has ended, either way."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._up or self._client.problem, PATIENCE_S)
+
     def close(self) -> None:
         """Sends what is waiting for as long as the broker keeps taking it, and says how many events were lost."""
+        self.wait_for_broker()  # a short pipe can end before the first connection is made
         with self._changed:
-            # A short pipe can end before the first connection is made.
-            self._changed.wait_for(lambda: self._up or self._client.problem, PATIENCE_S)
             self._drain()
             self.pause()
             self._drain()
@@ -126,9 +138,9 @@ class Publisher:
     def _sensors(self) -> dict[str, dict[str, Any]]:
         node, sensors = node_id(self._topic), {}
         for scene in self._scenes:
-            events, numbered = f"{self._topic}/{scene}/event", "Speaker" + f" {scene}" * (len(self._scenes) > 1)
+            events = f"{self._topic}/{scene}/event"
             sensors[f"{DISCOVERY}/{node}/speaker_{scene}/config"] = {
-                "name": numbered if isinstance(scene, int) else f"{scene.capitalize()} speaker",
+                "name": "Speaker" + f" {scene}" * (len(self._scenes) > 1),
                 "unique_id": f"{node}_speaker_{scene}",
                 "state_topic": events,
                 "value_template": STATE,
@@ -136,7 +148,7 @@ class Publisher:
                 "availability_topic": self._status,
                 "icon": "mdi:account-voice",
                 "device": {"identifiers": [node], "name": self._topic, "model": "arasid"},
-            }
+            } | (COMMAND_SENSOR if scene == COMMAND else {})
         return sensors
 
     def _introduce(self) -> None:

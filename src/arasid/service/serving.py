@@ -1,0 +1,96 @@
+"""Runs the HTTP service and the Wyoming proxy in one process, on one loaded model."""
+
+import asyncio
+import logging
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+
+import uvicorn
+
+from arasid.arrays import RATE
+from arasid.audio.files import encode_audio, read_audio, resample
+from arasid.audio.synthetic import SyntheticVoice
+from arasid.errors import ArasidError, describe, require
+from arasid.service.endpoints import Endpoint
+from arasid.service.guard import is_loopback, token_for
+from arasid.service.mqtt import COMMAND, Publisher
+from arasid.service.proxy import Proxy, TextOptions
+from arasid.service.web import Served, web_service
+
+log = logging.getLogger(__name__)
+
+SHUTDOWN_S = 5
+
+
+@dataclass(frozen=True)
+class ServeSettings:
+    http: Endpoint
+    wyoming: Endpoint | None
+    stt: Endpoint | None
+    mqtt: str | None
+    text: TextOptions
+    guest_rate: float | None
+
+    def __post_init__(self) -> None:
+        require(bool(self.wyoming) == bool(self.stt), "--wyoming and --stt go together")
+        require(self.wyoming or not self.tells, "--mqtt, --name-in-text and --members-only need --wyoming and --stt")
+        require(not self.stt or self.stt != self.wyoming, "--stt must be another address than --wyoming")
+
+    @property
+    def tells(self) -> bool:
+        """Whether a command's speaker goes anywhere."""
+        return bool(self.mqtt) or self.text != TextOptions()
+
+
+def _warm_up(home: Served, guest_rate: float | None) -> None:
+    """Loads the model and the decoder, so that the first request is as quick as the rest."""
+    try:
+        home.household()
+    except (ArasidError, OSError) as error:  # the assistant must go on hearing meanwhile
+        log.warning("%s; nobody is named until that is mended", describe(error))
+    else:
+        samples = read_audio(encode_audio(SyntheticVoice.named(0).speak(2, 0)))
+        home.identify(samples, whole=False, per_channel=False, guest_rate=guest_rate)
+
+
+def _bound(listener: socket.socket) -> Endpoint:
+    return Endpoint(*listener.getsockname()[:2])
+
+
+def serve(home: Served, settings: ServeSettings, stop: threading.Event, say: Callable[[str], None]) -> None:
+    """Until SIGTERM or Ctrl-C, or not at all if `stop` is set while the model loads. `say` is told the addresses."""
+    app = web_service(home, token_for(settings.http.host), settings.guest_rate)
+    # An access log would hold the names that `verify` is asked about.
+    options = {"log_config": None, "access_log": False, "lifespan": "off", "ws": "none", "proxy_headers": False}
+    server = uvicorn.Server(uvicorn.Config(app, timeout_graceful_shutdown=SHUTDOWN_S, **options))  # type: ignore[arg-type]
+    with ExitStack() as stack:
+        _warm_up(home, settings.guest_rate)
+        web, proxied = stack.enter_context(settings.http.bind()), None
+        if settings.wyoming and settings.stt:
+            listener, publisher = stack.enter_context(settings.wyoming.bind()), None
+            if settings.mqtt:
+                publisher = Publisher(settings.mqtt, [COMMAND], "serve")
+                stack.enter_context(closing(publisher)).wait_for_broker()
+            if not settings.tells:
+                log.warning("without --mqtt, --name-in-text or --members-only, nobody is told a command's speaker")
+            if not is_loopback(settings.wyoming.host):
+                log.warning("Wyoming has no authentication: whoever can reach %s can use it", settings.wyoming)
+
+            def judge(samples, rate):  # type: ignore[no-untyped-def]
+                audio = resample(samples, rate, RATE)
+                return home.identify(audio, whole=True, per_channel=False, guest_rate=settings.guest_rate)[0]
+
+            proxied = Proxy(settings.stt, judge, publisher, settings.text), listener
+
+        async def run() -> None:
+            if proxied:
+                stack.callback((await asyncio.start_server(proxied[0].serve, sock=proxied[1])).close)
+                say(f"Wyoming on tcp://{_bound(proxied[1])}")
+            say(f"HTTP on http://{_bound(web)}")
+            await server.serve([web])
+
+        if not stop.is_set():
+            asyncio.run(run())

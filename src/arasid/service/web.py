@@ -1,0 +1,145 @@
+"""The HTTP service: a file's bytes in, answers out. Each request is judged alone, in memory, and changes nothing."""
+
+import asyncio
+import builtins
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Protocol, TypeVar
+
+import msgspec
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse
+from starlette.routing import Route
+
+from arasid.arrays import RATE, Array
+from arasid.audio.files import MOST_CHANNELS, open_audio
+from arasid.conversation.answers import Answer
+from arasid.conversation.household import Household
+from arasid.errors import ArasidError, describe, require
+from arasid.service.guard import Guard
+from arasid.service.openapi import IdentifyQuery, VerifyQuery, description
+
+T = TypeVar("T")
+
+MOST_MIB = 32
+MOST_SECONDS = 600  # counting each channel
+MOST_IN_FLIGHT = 16
+UPLOAD_S = 30
+MOST_WORKERS = 4
+NAME = "the request"
+
+
+class Served(Protocol):
+    """What the service asks of a `Home`."""
+
+    def list(self) -> dict[str, float]: ...
+
+    def household(self) -> Household: ...
+
+    def identify(
+        self, source: Array, *, whole: bool, per_channel: bool, guest_rate: float | None
+    ) -> builtins.list[Answer]: ...
+
+    def verify(self, name: str, source: Array, *, guest_rate: float | None) -> Answer: ...
+
+
+async def _body(request: Request) -> bytes:
+    too_large, body = HTTPException(413, f"{NAME} is over {MOST_MIB} MiB"), bytearray()
+    if int(request.headers.get("content-length", 0)) > MOST_MIB << 20:
+        raise too_large
+    if request.headers.get("content-type", "").startswith("multipart/"):
+        raise HTTPException(415, "send the file's bytes and no form, as with `curl --data-binary @FILE`")
+    try:
+        async with asyncio.timeout(UPLOAD_S):
+            async for piece in request.stream():
+                body += piece
+                if len(body) > MOST_MIB << 20:
+                    raise too_large
+    except (TimeoutError, ClientDisconnect):
+        raise HTTPException(408, f"{NAME} did not arrive whole within {UPLOAD_S} s") from None
+    return bytes(body)
+
+
+def _samples(body: bytes) -> Array:
+    too_long = f"{NAME} is over {MOST_SECONDS} s long, counting each channel"
+    try:
+        stream = open_audio(body, NAME)
+        samples = stream.at_most(MOST_SECONDS / stream.channels, too_long).read()
+        require(len(samples) > MOST_CHANNELS, f"{NAME} holds only {len(samples) / RATE:.3f} s of audio")
+    except ArasidError as error:
+        raise HTTPException(413 if str(error) == too_long else 400, str(error)) from None
+    return samples
+
+
+def _ready(read: Callable[[], T]) -> T:
+    """Trouble with the home is ours, and no fault of the request."""
+    try:
+        return read()
+    except (ArasidError, OSError) as error:
+        raise HTTPException(503, describe(error)) from None
+
+
+def _query(request: Request, kind: type[T]) -> T:
+    try:
+        return msgspec.convert(dict(request.query_params), kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise HTTPException(400, f"the query is wrong: {error}") from None
+
+
+async def _refused(_: Request, error: Exception) -> JSONResponse:
+    refusal = error if isinstance(error, HTTPException) else HTTPException(400, str(error))
+    return JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)
+
+
+def web_service(home: Served, token: str, guest_rate: float | None) -> Guard:
+    """The ASGI application. `guest_rate` holds where a request gives none."""
+    workers, places = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_WORKERS)), asyncio.Semaphore(MOST_IN_FLIGHT)
+
+    async def judged(request: Request, judge: Callable[[Array], Any]) -> JSONResponse:
+        def work(body: bytes) -> Any:
+            _ready(home.household)
+            return judge(_samples(body))
+
+        if places.locked():
+            raise HTTPException(503, f"{MOST_IN_FLIGHT} requests are already in flight", {"Retry-After": "1"})
+        async with places:
+            return JSONResponse(await asyncio.wrap_future(workers.submit(work, await _body(request))))
+
+    def rate(asked: float | None) -> float | None:
+        return guest_rate if asked is None else asked
+
+    async def identify(request: Request) -> JSONResponse:
+        asked = _query(request, IdentifyQuery)
+
+        def judge(audio: Array) -> list[dict[str, Any]]:
+            found = home.identify(
+                audio, whole=asked.whole, per_channel=asked.per_channel, guest_rate=rate(asked.guest_rate)
+            )
+            return [answer.as_dict() for answer in found]
+
+        return await judged(request, judge)
+
+    async def verify(request: Request) -> JSONResponse:
+        asked = _query(request, VerifyQuery)
+        return await judged(
+            request, lambda audio: home.verify(asked.name, audio, guest_rate=rate(asked.guest_rate)).as_dict()
+        )
+
+    def members(_: Request) -> JSONResponse:
+        enrolled = _ready(home.list).items()
+        return JSONResponse([{"name": name, "speech_seconds": round(seconds, 2)} for name, seconds in enrolled])
+
+    def health(_: Request) -> JSONResponse:
+        return JSONResponse({"status": "ok", "model": _ready(home.household).model_name})
+
+    routes = [
+        Route("/identify", identify, methods=["POST"]),
+        Route("/verify", verify, methods=["POST"]),
+        Route("/members", members),
+        Route("/health", health),
+        Route("/openapi.json", lambda _: JSONResponse(description(needs_token=bool(token)))),
+    ]
+    return Guard(Starlette(routes=routes, exception_handlers={HTTPException: _refused, ArasidError: _refused}), token)
