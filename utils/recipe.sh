@@ -7,6 +7,8 @@ _utils=$(dirname "${BASH_SOURCE[0]}")
 . "$_utils/../path.sh"
 # shellcheck source=cmd.sh
 . "$_utils/../cmd.sh"
+# shellcheck source=utils/force.sh
+. "$_utils/force.sh"
 _recipe=$(cd "$(dirname "$0")" && pwd -P)
 _command=$(printf '%s\n' ".${_recipe#"$ARASID_ROOT"}/run.sh" "$@")
 # shellcheck source=utils/parse_options.sh

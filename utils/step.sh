@@ -5,6 +5,8 @@
 _utils=$(dirname "${BASH_SOURCE[0]}")
 # shellcheck source=path.sh
 . "$_utils/../path.sh"
+# shellcheck source=utils/force.sh
+. "$_utils/force.sh"
 # shellcheck source=utils/parse_options.sh
 . "$_utils/parse_options.sh"
 

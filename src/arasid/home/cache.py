@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +14,12 @@ from arasid.home import presets
 from arasid.home.manifest import Manifest, Person
 from arasid.home.room_calibration import fit_adjustment, score_windows
 from arasid.home.store import Store, cache_key
+from arasid.provenance import code_digest, source_digests
 from arasid.systems.base import SpeakerModel
 from arasid.systems.model import Judge, Model
+
+# Taken on import: a process that runs for weeks must not file its results under the code of an upgrade.
+CODE = code_digest(source_digests([__file__]))
 
 
 class ModelCache:
@@ -52,7 +55,7 @@ class ModelCache:
         require(same and preset in (None, manifest.preset), f"this home uses the model {self.name(manifest)}; {mend}")
 
     def _key(self, manifest: Manifest, *people: Person) -> str:
-        return cache_key(f"{self.digest(manifest)} {version('arasid')}", people)
+        return cache_key(f"{self.digest(manifest)} {CODE}", people)
 
     def voice(self, manifest: Manifest, person: Person) -> SpeakerModel:
         def enroll() -> SpeakerModel:

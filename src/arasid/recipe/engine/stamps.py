@@ -2,13 +2,15 @@
 
 import hashlib
 import os
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
 
-from arasid.errors import ArasidError, require
+from arasid.errors import ArasidError
 from arasid.files import atomic_file
+from arasid.provenance import file_digest
 from arasid.recipe.data.conf import read_options
 from arasid.recipe.data.datadir import CORE_TABLES
 from arasid.recipe.data.tables import table_rows
@@ -19,7 +21,7 @@ FEATURES = "feats.scp"
 @dataclass(frozen=True)
 class Stamp:
     key: str
-    """A digest of the settings and of the inputs' content. Empty while the product is being replaced."""
+    """A digest of the code, the settings and the inputs' content. Empty while the product is being replaced."""
     step: str
     stage: str
     settings: object
@@ -27,6 +29,10 @@ class Stamp:
     """Each input's path and fingerprint."""
     conf_folder: str
     outputs: list[str]
+    code: dict[str, str] = field(default_factory=dict)
+    """Each source file that the step depends on, and the digest of its text."""
+    forced: str = ""
+    """Names the `--force` that remade it. Its key is as before, and yet what was made from it is stale."""
 
     @property
     def remedy(self) -> str:
@@ -69,7 +75,7 @@ def fingerprint(path: Path) -> str:
     if path.suffix == ".conf":
         return digest(sorted((name, text) for name, (text, _) in read_options(path).items()))
     stamp = read_stamp(stamp_path(path))
-    key = stamp.key if stamp else ""
+    key = stamp.key + stamp.forced if stamp else ""
     if (path / "wav.scp").is_file():
         tables = [digest((path / name).read_bytes()) for name in CORE_TABLES if (path / name).exists()]
         # A command's files are whichever of its words name one.
@@ -85,23 +91,62 @@ def fingerprint(path: Path) -> str:
     )
 
 
-def check_fresh(product: Path, checked: dict[Path, str]) -> None:
-    """Refuses a product if anything that it was made from, however far back, has changed since."""
+def _changed(names: Iterable[str]) -> str:
+    first, *others = names
+    return f"{first} and {len(others)} more have changed" if others else f"{first} has changed"
+
+
+def why_again(old: Stamp, new: Stamp) -> str:
+    """What sets a product that is about to be made apart from the one that it replaces."""
+    if new.forced:
+        return "--force was given"
+    if not old.key or old.key == new.key:
+        return "part of it is missing"
+    if not old.code:
+        return "an older arasid made it"
+    reasons = []
+    if edited := [name for name, now in new.code.items() if old.code.get(name, now) != now]:
+        reasons.append(_changed(edited))
+    if msgspec.json.encode(old.settings) != msgspec.json.encode(new.settings):
+        reasons.append("its settings have changed")
+    if inputs := [name for name in new.inputs | old.inputs if old.inputs.get(name) != new.inputs.get(name)]:
+        reasons.append(_changed(inputs))
+    return "; ".join(reasons) or "another step made it"
+
+
+def _faults(product: Path, checked: dict[Path, str]) -> Iterator[tuple[Stamp, str]]:
+    """What is wrong with a product and with all that it was made from, the sources first."""
     stamp = read_stamp(stamp_path(product))
     if stamp is None:
         return
-    require(stamp.key, f"{product} was left half made; {stamp.remedy}")
-    stale = None
+    if not stamp.key:
+        yield stamp, f"{product} was left half made"
+        return
+    changed = [name for name, then in stamp.code.items() if file_digest(name) != then]
     for name, then in stamp.inputs.items():
         source = Path(name)
         if stamp.conf_folder and source.is_relative_to(stamp.conf_folder):
             source = Path(os.environ.get("ARASID_CONF", stamp.conf_folder)) / source.relative_to(stamp.conf_folder)
         if source not in checked:
-            check_fresh(source, checked)
             checked[source] = fingerprint(source)
+            yield from _faults(source, checked)
         if checked[source] != then:
-            stale = stale or source
-    if stale:
-        raise ArasidError(f"{product} is stale: {stale} has changed since it was made; {stamp.remedy}")
-    for name in stamp.outputs:
-        require((home_of(product) / name).exists(), f"{home_of(product) / name} is missing; {stamp.remedy}")
+            changed.append(str(source))
+    if not stamp.code:
+        yield stamp, f"{product} is stale: an older arasid made it"
+    if changed:
+        yield stamp, f"{product} is stale: {_changed(changed)} since it was made"
+    for path in (home_of(product) / name for name in stamp.outputs):
+        if not path.exists():
+            yield stamp, f"{path} is missing"
+
+
+def check_fresh(product: Path, checked: dict[Path, str], *others: Path) -> None:
+    """Refuses products if any file or code that they were made from, however far back, has changed since.
+
+    The earliest stage that is at fault is named. `checked` gathers fingerprints, and spares a second look at them.
+    """
+    if faults := [fault for own in (product, *others) for fault in _faults(own, checked)]:
+        staged = [fault for fault in faults if fault[0].stage.isdecimal()]
+        stamp, text = min(staged, key=lambda fault: int(fault[0].stage)) if faults[0] in staged else faults[0]
+        raise ArasidError(f"{text}; {stamp.remedy}")

@@ -1,5 +1,6 @@
 """The shape of every step: check the inputs, skip if up to date, work aside, and move the outputs in at the end."""
 
+import inspect
 import logging
 import os
 import shlex
@@ -9,13 +10,13 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from importlib.metadata import version
 from pathlib import Path
 
 import msgspec
 from filelock import FileLock
 
 from arasid.errors import require
+from arasid.provenance import code_digest, source_digests
 from arasid.recipe.engine.parallel import Jobs, Launcher
 from arasid.recipe.engine.stamps import (
     Stamp,
@@ -25,6 +26,7 @@ from arasid.recipe.engine.stamps import (
     home_of,
     read_stamp,
     stamp_path,
+    why_again,
     write_stamp,
 )
 
@@ -82,7 +84,7 @@ def _install(product: Path, output: Path, stamp: Stamp) -> None:
     write_stamp(product, replace(stamp, outputs=names))
 
 
-def _borrow(key: str, output: Path, home: Path) -> Path | None:
+def _borrow(key: str, output: Path, home: Path) -> tuple[Path, Stamp] | None:
     """Copies a product with the same key from the work folders in ARASID_REUSE, one a line."""
     for work in filter(None, os.environ.get("ARASID_REUSE", "").splitlines()):
         for path in (
@@ -98,7 +100,7 @@ def _borrow(key: str, output: Path, home: Path) -> Path | None:
                         moved = (f"{path.parent.resolve()}/".encode(), f"{home}/".encode())
                         content = source.read_bytes()
                         (output / name).write_bytes(content.replace(*moved) if name.endswith(".scp") else content)
-                return path.parent
+                return path.parent, stamp
     return None
 
 
@@ -119,37 +121,59 @@ def _logging_to(path: Path) -> Iterator[None]:
         handler.close()
 
 
+def _calling_files() -> list[str]:
+    """The file that called `making` and, if it is a helper, the others up to the step's command line."""
+    files, frame = list[str](), inspect.currentframe()
+    while frame := frame and frame.f_back:
+        module = frame.f_globals.get("__name__", "")
+        if module == f"{__package__}.command":
+            return files
+        if module != __name__ and module.partition(".")[0] not in sys.stdlib_module_names:
+            files.append(frame.f_code.co_filename)
+    return files[:1]
+
+
 @contextmanager
 def making(
     name: str, product: Path, inputs: Sequence[Path | None], settings: object, launcher: Launcher = SERIAL
 ) -> Iterator[Step]:
-    """Raises `UpToDate` if `product` already comes from these settings and inputs. Conf files count as inputs."""
+    """Raises `UpToDate` if `product` already comes from these settings, inputs and code.
+
+    Conf files count as inputs. The code is the caller's file and all that it imports, however indirectly.
+    """
+    code = source_digests(_calling_files())
     home = home_of(product).resolve()
     known: dict[Path, str] = {}
     sources = [path.resolve() for path in inputs if path]
     for source in sources:
         require(source.exists(), f"{source} is missing; run the earlier stage that makes it")
-        check_fresh(source, known)
+    if sources:
+        check_fresh(sources[0], known, *sources[1:])
     prints = {str(source): known.get(source) or fingerprint(source) for source in sources}
     described = msgspec.to_builtins(settings, enc_hook=str)
     # What a conf file says is in `settings`, so an edit that changes nothing here redoes nothing.
-    key = digest(name, version("arasid"), described, [v for k, v in prints.items() if not k.endswith(".conf")])
+    key = digest(name, code_digest(code), described, [v for k, v in prints.items() if not k.endswith(".conf")])
     stage, conf_folder = os.environ.get("ARASID_STAGE", ""), os.environ.get("ARASID_CONF", "")
-    stamp = Stamp(key, name, stage, described, prints, conf_folder, [])
+    forced = os.environ.get("ARASID_FORCE", "")
+    stamp = Stamp(key, name, stage, described, prints, conf_folder, [], code, forced)
 
     home.mkdir(parents=True, exist_ok=True)
     with FileLock(home / ".lock"):
         old = read_stamp(stamp_path(product))
-        if old and old.key == key and all((home / output).exists() for output in old.outputs):
-            write_stamp(product, replace(stamp, outputs=old.outputs, stage=stage or old.stage))
-            raise UpToDate(f"{product} is up to date")
-        scratch = home / f".work-{name}-{key}"
+        if old:
+            whole = all((home / output).exists() for output in old.outputs)
+            if old.key == key and whole and forced in ("", old.forced):
+                write_stamp(product, replace(stamp, outputs=old.outputs, stage=stage or old.stage, forced=old.forced))
+                raise UpToDate(f"{product} is up to date")
+            log.info("making %s again: %s", product, why_again(old, stamp))
+        scratch = home / f".work-{name}-{key}{forced}"
         for abandoned in set(home.glob(f".work-{name}-*")) - {scratch}:
             shutil.rmtree(abandoned)
         step = Step(scratch / "output", home, scratch, Jobs(launcher, scratch, home / "log"))
         step.output.mkdir(parents=True, exist_ok=True)
-        if lender := _borrow(key, step.output, home):
-            _finish(product, step, stamp)
+        if not forced and (loan := _borrow(key, step.output, home)):
+            lender, lent = loan
+            _finish(product, step, replace(stamp, forced=lent.forced))
             raise UpToDate(f"{product} is reused from {lender}")
         started = time.monotonic()
         with _logging_to(home / "log" / f"{name}.log"):
