@@ -282,6 +282,8 @@ def test_what_root_writes_belongs_to_the_homes_owner(public, inputs):
     home.enroll("ann", inputs / "ann.wav", model=RELEASED / "models/builtin")
     assert {(path.stat().st_uid, path.stat().st_gid) for path in home.path.rglob("*")} == {(NOBODY, NOBODY)}
     os.chown(home.path / "home.json", 0, 0)
+    with as_nobody(), pytest.raises(ArasidError, match="as root, run `arasid check --repair`"):
+        home.list()
     assert "owned by root" in home.check().problems[0] and not home.check(repair=True).problems
     with as_nobody():
         Home(home.path).remove("ann")

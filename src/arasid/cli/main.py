@@ -45,7 +45,7 @@ def _report(error: Exception) -> None:
         message = describe(error)
     else:
         place = traceback.extract_tb(error.__traceback__)[-1]
-        cause = " ".join(str(error).split())[-300:]
+        cause = str(error).strip().rpartition("\n")[2][:300]
         message = f"unexpected {type(error).__name__} at {Path(place.filename).name}:{place.lineno}: {cause}"
     with suppress(OSError):
         print(f"arasid: error: {message}", file=sys.stderr)

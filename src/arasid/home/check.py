@@ -101,8 +101,8 @@ class Survey:
 def _foreign(store: Store) -> list[str]:
     """What `sudo arasid` of 0.1.0 left to root."""
     owner = store.path.stat().st_uid
-    paths = (path for path in store.path.rglob("*") if path.name != "lost+found" and not path.is_symlink())
-    return sorted(str(path.relative_to(store.path)) for path in paths if owner and path.stat().st_uid == 0)
+    paths = (path for path in store.path.rglob("*") if owner and path.name != "lost+found" and path.exists())
+    return sorted(str(p.relative_to(store.path)) for p in paths if not p.is_symlink() and p.stat().st_uid == 0)
 
 
 def _repair(store: Store) -> tuple[str, ...]:
@@ -135,6 +135,8 @@ def check_home(store: Store, load_model: Callable[[Manifest], object], *, repair
     require(found, f"there is no home in {store.path}")
     repairs = _repair(store) if repair else ()
     survey = Survey.of(store)
+    while survey.listed and store.read() != survey.listed:  # another process changed the home meanwhile
+        survey = Survey.of(store)
     problems = [problem for problem, _ in survey.disagreements()]
     if manifest := survey.listed:
         nobodys = "belongs to nobody; listen to it, enrol it under its speaker's name if it is wanted, and delete it"

@@ -110,6 +110,10 @@ class Store:
             return read_manifest(path)
         except FileNotFoundError:  # it was moved into place meanwhile
             return self.read()
+        except PermissionError:
+            left_by_sudo = path.stat().st_uid == 0 != self.path.stat().st_uid
+            require(not left_by_sudo, f"{path} belongs to root, and not to the home's owner; as root, {REPAIR}")
+            raise
         except ValueError as error:
             raise DamagedListError(f"{path} is damaged ({error}); {remedy}") from None
 
