@@ -1,11 +1,12 @@
 """Kaldi's option files: one `--name=value` a line, with `#` comments."""
 
 import difflib
-import math
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal, TypeVar, get_args, get_origin, get_type_hints
+from typing import Annotated, TypeVar, get_args, get_origin, get_type_hints
+
+import msgspec
 
 from arasid.arrays import RATE
 from arasid.audio.files import read_audio, resample
@@ -16,7 +17,12 @@ from arasid.frontend.settings import FrontEnd
 from arasid.recipe.data.words import split_words
 
 T = TypeVar("T")
-BOOLEANS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
+BOUNDS = msgspec.Meta(gt=-(10**15), lt=10**15)
+EXPECTED: dict[object, str] = {
+    bool: "true or false",
+    int: "a whole number",
+    float: "a number, with a point for decimals",
+}
 
 
 def read_options(path: Path, overrides: str = "") -> dict[str, tuple[str, str]]:
@@ -36,20 +42,15 @@ def parse_value(text: str, kind: object) -> object:
     """Raises ValueError with what was expected."""
     if get_origin(kind) is tuple:
         return tuple(parse_value(item.strip(), get_args(kind)[0]) for item in text.split(","))
-    if get_origin(kind) is Literal or kind is bool:
-        choices = BOOLEANS if kind is bool else {choice: choice for choice in get_args(kind)}
-        if text.lower() not in choices:
-            raise ValueError("true or false" if kind is bool else "one of " + ", ".join(choices))
-        return choices[text.lower()]
-    if kind is int or kind is float:
-        try:
-            number = int(text) if kind is int else float(text)
-        except ValueError:
-            number = math.nan
-        if not abs(number) < 1e15:
-            raise ValueError("a whole number" if kind is int else "a number, with a point for decimals")
-        return number
-    return Path(text) if kind is Path else text
+    if kind is str or kind is Path:
+        return kind(text)
+    try:
+        if kind is int or kind is float:  # Python reads `.5` and `+1` as Kaldi does; JSON has neither
+            return msgspec.convert(float(text), Annotated[kind, BOUNDS], strict=False)
+        word = text.lower()
+        return msgspec.convert({"t": "true", "f": "false"}.get(word, word), kind, strict=False)
+    except (ValueError, msgspec.ValidationError):
+        raise ValueError(EXPECTED.get(kind) or "one of " + ", ".join(get_args(kind))) from None
 
 
 def _build(kind: type[T], options: dict[str, tuple[str, str]], path: Path) -> T:
