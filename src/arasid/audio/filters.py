@@ -3,8 +3,8 @@
 from functools import cache
 
 import numpy as np
-import scipy
 
+from arasid import fourier
 from arasid.arrays import Array
 
 
@@ -13,13 +13,11 @@ def convolve(samples: Array, response: Array, delay: int = 0) -> Array:
     response = response[: len(samples) + delay].astype(np.float32)
     if len(samples) == 0:
         return samples
-    size = scipy.fft.next_fast_len(min(len(samples), 6 * len(response) + 4096) + len(response), real=True)
-    step, transfer = size - len(response), scipy.fft.rfft(response, size)
+    size = fourier.fast_size(min(len(samples), 6 * len(response) + 4096) + len(response))
+    step, transfer = size - len(response), fourier.rfft(response, size)
     result = np.zeros(len(samples) + size, np.float32)
     for start in range(0, len(samples), step):
-        result[start : start + size] += scipy.fft.irfft(
-            scipy.fft.rfft(samples[start : start + step], size) * transfer, size
-        )
+        result[start : start + size] += np.fft.irfft(fourier.rfft(samples[start : start + step], size) * transfer, size)
     return result[delay : delay + len(samples)]
 
 

@@ -1,8 +1,8 @@
 """ARASID 3.1: a Butterworth band-pass, then a spectral gate driven by a noise fingerprint."""
 
 import numpy as np
-import scipy
 
+from arasid import fourier
 from arasid.arrays import Array, decibels, moving_mean
 from arasid.audio.filters import butterworth_band, convolve
 from arasid.errors import require
@@ -24,7 +24,7 @@ def _analyse(samples: Array, rate: int) -> tuple[Array, Array]:
     hop = round(GATE_FRAME_S * rate / 2)
     window = np.sin(np.pi * (np.arange(2 * hop) + 0.5) / (2 * hop)).astype(np.float32)
     padded = np.pad(samples, (hop, 2 * hop - len(samples) % hop))
-    return scipy.fft.rfft(frames_of(padded, 2 * hop, hop) * window), window
+    return fourier.rfft(frames_of(padded, 2 * hop, hop) * window), window
 
 
 def fingerprint(noise: Array, settings: FrontEnd) -> tuple[float, ...]:
@@ -47,6 +47,6 @@ def reduce_noise(samples: Array, settings: FrontEnd) -> Array:
     closed = (moving_mean(power, 1) < SENSITIVITY * noise).astype(np.float32)
     closed = moving_mean(moving_mean(closed, 1).T, 2).T
     spectrum *= np.exp(closed * float(-settings.noise_reduction_db / 20 * np.log(10)))
-    frames = scipy.fft.irfft(spectrum) * window
+    frames = np.fft.irfft(spectrum) * window
     hop = len(window) // 2
     return (frames[:-1, hop:] + frames[1:, :hop]).ravel()[: len(samples)]

@@ -1,16 +1,16 @@
 """Synthetic household noise, and mixing at a signal-to-noise ratio."""
 
 import numpy as np
-import scipy
 
+from arasid import fourier
 from arasid.arrays import RATE, Array
 from arasid.rooms.statistical import colouring
 
 
 def machine_noise(rng: np.random.Generator, count: int) -> Array:
     """A fan's sloping hiss, half the time with a motor's or the mains' harmonics on it."""
-    size = scipy.fft.next_fast_len(max(count, 512), real=True)
-    hertz = np.maximum(scipy.fft.rfftfreq(size, 1 / RATE), rng.uniform(40, 300))
+    size = fourier.fast_size(max(count, 512))
+    hertz = np.maximum(np.fft.rfftfreq(size, 1 / RATE), rng.uniform(40, 300))
     gain = hertz ** -rng.uniform(0.1, 1.2) * colouring(rng, 4, size)
     spectrum = gain * (rng.standard_normal(len(gain)) + 1j * rng.standard_normal(len(gain)))
     if rng.random() < 0.5:
@@ -19,7 +19,7 @@ def machine_noise(rng: np.random.Generator, count: int) -> Array:
         tones = rng.standard_normal(len(order)) * order ** -rng.uniform(0.5, 1.5)
         tones *= np.linalg.norm(spectrum) / np.linalg.norm(tones) * 10 ** rng.uniform(-0.7, 0.4)
         spectrum[np.rint(order * base * size / RATE).astype(int)] += tones
-    noise = scipy.fft.irfft(spectrum, size)[:count]
+    noise = np.fft.irfft(spectrum, size)[:count]
     return (noise / np.abs(noise).max(initial=1e-12)).astype(np.float32)
 
 
