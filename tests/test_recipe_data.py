@@ -1,8 +1,9 @@
-"""Ranges in scp files, unpacking a download, and keeping evaluation audio out of the background."""
+"""Conf values, ranges in scp files, unpacking a download, and keeping evaluation audio out of the background."""
 
 import io
 import shutil
 import tarfile
+from typing import Literal
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from arasid import ArasidError
 from arasid.recipe import corpus
 from arasid.recipe.data import download
 from arasid.recipe.data.archives import read_entry, write_archive
+from arasid.recipe.data.conf import parse_value
 from arasid.recipe.data.datadir import Utterance
 
 
@@ -79,3 +81,13 @@ def test_no_moment_is_in_both_the_background_and_the_evaluation(background, eval
             corpus._check_apart(*sets, same_corpus=False)
     else:
         corpus._check_apart(*sets, same_corpus=True)
+
+
+def test_values_are_read_as_people_type_them():
+    assert parse_value(".5, +1,2.,1e-3", tuple[float, ...]) == (0.5, 1, 2, 0.001)
+    assert repr(parse_value("007,1e3", tuple[int, ...])) == "(7, 1000)"
+    assert parse_value("T,False,1", tuple[bool, ...]) == (True, False, True)
+    assert parse_value("Plate", Literal["plate", "none"]) == "plate"
+    for text, kind, expected in (("1.5", int, "a whole"), ("inf", float, "a number"), ("t", Literal["a"], "one of a")):
+        with pytest.raises(ValueError, match=expected):
+            parse_value(text, kind)
