@@ -12,7 +12,7 @@ download=false # fetch Mini LibriSpeech into --corpus, or into <work>/corpus
 background=""  # a LibriSpeech or a data directory, for a corpus of a few people
 rooms=""       # a folder of measured impulse responses to test in as well
 trials=""      # a Kaldi or VoxCeleb trial list to score as well
-embedding=""   # a pretrained network to add as system=neural: a hub name, a folder or an ONNX file
+embedding=""   # another system to add: a hub name, a network's folder or ONNX file, a model folder, or builtin
 export=gmm     # what exp/model holds: gmm, ivector, neural, or [gmm-|ivector-]<setup>
 work=""        # where data/ and exp/ go; here if empty
 conf=""        # replaces conf/
@@ -30,9 +30,10 @@ esac
 measured=${rooms:+measured_$(basename "$rooms" | tr -c 'A-Za-z0-9\n' _)}
 distant_tests=(distant ${measured:+"$measured"})
 rt_tests=(rt ${measured:+"rt_$measured"} ${trials:+trials})
-embeddings=("$exp/neural/cosine" "$data/background_rt" "$exp/neural/embeddings" "$data/held_out")
 backends=${embedding:+cosine plda}
 backend_key() { [ "$1" = cosine ] || echo "backend=$1"; }
+# embed SET: the network hears each set once, whichever back ends score it.
+embed() { [ -z "$embedding" ] || steps/extract_embeddings.sh "${jobs[@]}" "$exp/neural/cosine" "$data/test_$1" "$exp/neural/test_$1"; }
 
 if stage 0 "prepare the data"; then
   if $download; then
@@ -91,13 +92,13 @@ if stage 4 "i-vector extractor"; then
 fi
 
 if stage 5 "LDA and PLDA"; then
-  steps/extract_ivectors.sh "${jobs[@]}" --cut true "$exp/ubm" "$exp/extractor" "$data/background" "$exp/ivectors"
-  steps/train_plda.sh --config "$conf/plda.conf" --held-out "$data/held_out" \
-    "$exp/ubm" "$exp/extractor" "$exp/ivectors" "$exp/plda"
+  steps/extract_ivectors.sh "${jobs[@]}" --cut true "$exp/extractor" "$data/background" "$exp/ivectors"
+  steps/train_backend.sh --config "$conf/plda.conf" --held-out "$data/held_out" "$exp/extractor" "$exp/ivectors" "$exp/plda"
   if [ -n "$embedding" ]; then
     steps/import_network.sh "$embedding" "$exp/neural/cosine"
     steps/extract_embeddings.sh "${jobs[@]}" "$exp/neural/cosine" "$data/background_rt" "$exp/neural/embeddings"
-    steps/train_neural.sh --config "$conf/plda.conf" --plda true "${embeddings[@]}" "$exp/neural/plda"
+    steps/train_backend.sh --config "$conf/plda.conf" --held-out "$data/held_out" \
+      "$exp/neural/cosine" "$exp/neural/embeddings" "$exp/neural/plda"
   fi
 fi
 
@@ -111,9 +112,11 @@ if stage 6 "enrol with the room bank, identify"; then
         "$exp/$system" "$data/enroll" "$data/test_$set" "$exp/identify/${system}_$set"
     done
   done
-  for backend in $backends; do
-    for set in "${distant_tests[@]}"; do
+  for set in "${distant_tests[@]}"; do
+    embed "$set"
+    for backend in $backends; do
       steps/identify.sh "${jobs[@]}" --bank-config "$conf/bank.conf" --keys "$(backend_key "$backend")" \
+        --embeddings "$exp/neural/test_$set" \
         "$exp/neural/$backend" "$data/enroll" "$data/test_$set" "$exp/identify/neural_${backend}_$set"
     done
   done
@@ -133,8 +136,10 @@ if stage 7 "RT estimator, multi-condition models, verify"; then
   steps/train_conditions.sh "${jobs[@]}" --config "$conf/conditions.conf" --frontend-config "$conf/frontend_avila.conf" \
     --held-out "$data/held_out" "$data/background_rt" "$exp/rooms/rt_train" "$exp/rt_estimator" "$exp/conditions"
   for backend in $backends; do
-    steps/train_neural.sh --config "$conf/plda.conf" --plda "$([ "$backend" = plda ] && echo true || echo false)" \
-      --rooms "$exp/rooms/rt_train" --rt-estimator "$exp/rt_estimator" "${embeddings[@]}" "$exp/neural/conditions_$backend"
+    own=""
+    [ "$backend" = plda ] || own="--backend=own --cohort-size=0"
+    steps/train_condition_backends.sh --config "$conf/plda.conf" --opts "$own" "$exp/neural/cosine" "$data/background_rt" \
+      "$exp/neural/embeddings" "$data/held_out" "$exp/rooms/rt_train" "$exp/rt_estimator" "$exp/neural/conditions_$backend"
   done
   for set in "${rt_tests[@]}"; do
     list=""
@@ -142,8 +147,10 @@ if stage 7 "RT estimator, multi-condition models, verify"; then
     steps/estimate_rooms.sh "${jobs[@]}" "$exp/rt_estimator" "$data/test_$set" "$exp/estimates/$set"
     tested=("$data/enroll" "$data/test_$set" "$exp/estimates/$set")
     steps/verify.sh "${jobs[@]}" --trials "$list" "$exp/conditions" "${tested[@]}" "$exp/verify/$set"
+    embed "$set"
     for backend in $backends; do
       steps/verify.sh "${jobs[@]}" --trials "$list" --keys "$(backend_key "$backend")" \
+        --embeddings "$exp/neural/test_$set" \
         "$exp/neural/conditions_$backend" "${tested[@]}" "$exp/verify/neural_${backend}_$set"
     done
   done
@@ -158,9 +165,8 @@ if stage 8 "report and export"; then
     neural)
       # The network is trained already, so more of the speakers can be spared to calibrate it.
       utils/hold_out.sh --folds 2 "$data/background" "$data/held_out_half"
-      steps/train_cohort.sh "${jobs[@]}" "$exp/neural/cosine" "$data/background" "$data/held_out_half" "$exp/neural/cohort"
       [ ! -d "$exp/rt_estimator" ] || model+=(--rt-estimator "$exp/rt_estimator")
-      model+=(--held-out "$data/held_out_half" --opts --fusion=calibration "$exp/neural/cohort")
+      model+=(--held-out "$data/held_out_half" --opts "--fusion=calibration --room-seconds=4" "$exp/neural/cosine")
       ;;
     *) model+=(--held-out "$data/held_out" --setup "$export" "$exp/conditions") ;;
   esac

@@ -20,17 +20,20 @@ from scenes import chapters, parser, readers
 from arasid import storage
 from arasid.arrays import RATE, seeded
 from arasid.audio.files import audio_files, encode_audio, read_audio
+from arasid.embedders.ivector import IvectorEmbedder
 from arasid.frontend.pipeline import extract, model_frames
 from arasid.frontend.settings import KALDI_MFCC, FrontEnd
-from arasid.home.presets import SHIPPED
 from arasid.models.ivector import Extractor
-from arasid.models.plda import Backend, PldaSettings
+from arasid.models.plda import PldaSettings
 from arasid.models.ubm_training import UbmSettings, train_ubm_on
 from arasid.recipe.data.archives import read_archive, write_archive
 from arasid.recipe.data.tables import write_table
 from arasid.rooms.banks import wet_paths
+from arasid.scoring.backends import LdaPlda
+from arasid.systems.gmm import GmmSystem
 from arasid.systems.model import Model
-from arasid.systems.statistical import GmmSystem, IvectorSystem
+from arasid.systems.shipped import SHIPPED
+from arasid.systems.vector import VectorSystem
 
 ROOT = Path(__file__).resolve().parent.parent
 JOBS = range(os.cpu_count())
@@ -193,7 +196,7 @@ def extractor(corpus):
     program = "ivector-extract --compute-objf-change=false 1.ie"
     yield (
         "extraction, 512 x 400",
-        best(f"{step('extract_ivectors')} {jobs} ubm512 extractor data ivectors", before="rm -rf ivectors"),
+        best(f"{step('extract_ivectors')} {jobs} extractor data ivectors", before="rm -rf ivectors"),
         lambda: shell([f"{posteriors[j]} | {program} ark:feats.{j}.ark ark,s,cs:- ark:{j}.vectors" for j in JOBS]),
         SEGMENTS * (statistics + products + rank**3 // 3),
         None,
@@ -238,9 +241,12 @@ def plda(corpus):
     """Synthetic i-vectors, since the time depends on their number and size alone."""
     rng, speakers = seeded("plda"), np.repeat(np.arange(500), 8)
     vectors = (rng.standard_normal((500, 400))[speakers] + 2 * rng.standard_normal((4000, 400))).astype(np.float32)
-    backend, names = Backend.train(vectors, speakers, PldaSettings()), [f"v{n:04d}" for n in range(2000)]
+    backend, names = LdaPlda.train(vectors, speakers, PldaSettings()), [f"v{n:04d}" for n in range(2000)]
     ubm = storage.load(Path("ubm512"), GmmSystem).ubm
-    storage.save(Path("plda"), IvectorSystem(AS_STORED, ubm, Extractor(np.zeros((1, 1, 400), np.float32)), backend))
+    storage.save(
+        Path("plda"),
+        VectorSystem(IvectorEmbedder(AS_STORED, ubm, Extractor(np.zeros((1, 1, 400), np.float32))), backend),
+    )
     write_scp("vectors", "ivector", zip(names, vectors, strict=False))
     write_archive(Path("projected.ark"), zip(names, backend.project(vectors), strict=False))
     Path("plda.txt").write_text(kaldi.plda_text(backend.plda))

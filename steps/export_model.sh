@@ -14,6 +14,7 @@ overlap=""                # an overlap detector
 rt_estimator=""           # an RT60 estimator
 for_shipping=false        # round big arrays to 8 or 16 bits, and leave out a pretrained network's weights
 held_out=""               # speakers to calibrate on, in place of fixed thresholds
+corpora=""                # a folder of more data directories to calibrate on, each a corpus
 rooms=""                  # measured responses to calibrate in
 noise=""                  # a folder of noise recordings, besides the synthetic ones
 

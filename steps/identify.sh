@@ -9,6 +9,7 @@ cmd=run.py                 # job runner
 bank_config=conf/bank.conf # the room bank
 bank_opts=""               # overrides, as in "--kind=schroeder"
 statistics=""              # from gather_statistics.sh; without them, people are enrolled from their audio
+embeddings=""              # of the tests, from extract_embeddings.sh; without them, a network hears the audio
 group_size=4               # people in a home
 all_fusions=false          # add the fusions of ARASID's Table 4
 intervals=false            # add 95% intervals

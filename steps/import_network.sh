@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Reads a pretrained network (a hub name, a folder or an ONNX file) into a system that compares by cosine.
+# Makes a system of a pretrained network (a hub name, a folder or an ONNX file), a model folder, or `builtin`.
 # Usage: steps/import_network.sh <model> <system-dir>
 set -euo pipefail
 

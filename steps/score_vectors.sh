@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Scores trials from stored i-vectors or embeddings: by the system's PLDA, or by cosine if it has none.
+# Scores trials from stored i-vectors or embeddings: by the system's back end.
 # Usage: steps/score_vectors.sh <system-dir> <enroll.scp> <test.scp> <trials> <scores>
 set -euo pipefail
 

@@ -8,6 +8,8 @@ import time
 from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ["HF_HUB_OFFLINE"] = "1"  # so a first enrolment takes the built-in model, unless a test brings a hub
+os.environ["HF_HUB_CACHE"] = f"{os.devnull}/hub"  # and never one that the user has fetched
 
 import pytest
 from helpers import READERS, SHARED, eventually, free_port, need, program, reader, run

@@ -17,7 +17,7 @@ from helpers import BIN, READERS, eventually, free_port, program, reader
 from arasid.arrays import RATE
 from arasid.conversation.answers import Answer
 
-SILENCE = Answer("-", 0, 0, 5, "no_speech", None, {}, "builtin")
+SILENCE = Answer("-", 0, 0, 5, "no_speech", None, {}, None, "builtin")
 
 
 def speech(*names, seconds=5):

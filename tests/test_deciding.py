@@ -101,18 +101,6 @@ def test_a_guest_is_unknown_and_scores_do_not_depend_on_the_others(home, tmp_pat
     assert alone.scores["ann"] == pytest.approx(among_three.scores["ann"], abs=2e-4)
 
 
-def test_members_who_sound_alike_raise_each_others_thresholds(corpus, family):
-    """Three men in one studio, in a language that the model never heard."""
-    al, bo, guest = (sorted((corpus / "emodb").glob(f"{actor}???N*")) for actor in ("11", "15", "03"))
-    home = Home()
-    home.enroll("al", *al[:-2])
-    home.enroll("bo", *bo[:-2])
-    own, other = (whole(home, np.concatenate([read_audio(path) for path in takes[-2:]])) for takes in (al, guest))
-    assert (own.speaker, other.speaker) == ("al", None)
-    assert max(other.scores.values()) > home.household().thresholds(None).min_score
-    assert not any(family.household().thresholds(None).raised)
-
-
 def test_one_person_and_one_file_give_the_shape_that_many_do(family, cli, tmp_path):
     cli("enroll", "bo", clip := wav(tmp_path / "a.wav", later("bo")))
     (one,), many = (
@@ -153,7 +141,7 @@ def test_bad_files_are_reported_and_the_rest_are_done(family, tmp_path):
     good = [wav(tmp_path / "a.wav", later("bo")), wav(tmp_path / "s.wav", np.zeros(RATE))]
     done = run("arasid", "identify", *bad, "--whole", *good, "--json", "--home", family.path, status=2, cwd=tmp_path)
     spoken, silent = json_lines(done.stdout)
-    assert list(spoken) == ["file", "channel", "start", "end", "decision", "speaker", "scores", "model"]
+    assert list(spoken) == ["file", "channel", "start", "end", "decision", "speaker", "scores", "threshold", "model"]
     assert (spoken["speaker"], spoken["end"], silent["decision"], silent["scores"]) == ("bo", 5, "no_speech", {})
     assert all(f"error: {name}: " in done.stderr for name in bad)
     assert not (tmp_path / "ran").exists()
@@ -244,22 +232,6 @@ def test_convert_rebuilds_everyone_from_the_stored_audio(home, family, tmp_path)
     assert max(answer.scores, key=answer.scores.get) == "bo"
     home.convert("builtin")
     assert whole(home, clip) == whole(family, clip)
-
-
-def test_calibration_is_stored_refitted_and_erased_with_its_person(home, family, cli, tmp_path):
-    room = random_room(seeded(2), 0.7, 3)
-    for name in ("ann", "bo", "guest"):
-        wav(tmp_path / "room" / name / "1.wav", reverberate(later(name, 20), room))
-    printed = cli("calibrate", tmp_path / "room", "--home", home.path).out
-    assert all(word in printed for word in ("members not named", "guests named", "before", "after"))
-    clip = wav(tmp_path / "a.wav", later("bo"))
-    (slope, offset), adjusted = home.household().adjustment, whole(home, clip)
-    assert (slope, offset) != (1, 0)
-    assert adjusted.scores["bo"] == pytest.approx(slope * whole(family, clip).scores["bo"] + offset, abs=1e-3)
-    shutil.rmtree(home.path / "cache")
-    assert whole(Home(home.path), clip) == adjusted
-    home.remove("ann")
-    assert len(list((home.path / "audio").iterdir())) == 4
 
 
 def test_room_estimates_the_reverberation_time(corpus, cli, tmp_path):

@@ -17,7 +17,6 @@ from hypothesis import strategies as st
 from arasid import ArasidError, Home, storage
 from arasid.audio.files import read_channels
 from arasid.frontend.settings import FrontEnd
-from arasid.home.presets import SHIPPED
 from arasid.models.ivector import ExtractorSettings
 from arasid.models.ubm_training import UbmSettings
 from arasid.recipe.data import tools, trials
@@ -35,6 +34,7 @@ from arasid.recipe.steps.make_rooms import RoomSettings
 from arasid.rooms.banks import Bank
 from arasid.service.broker import Address
 from arasid.systems.model import Model
+from arasid.systems.shipped import SHIPPED
 
 many = settings(max_examples=4 * settings.default.max_examples)
 JUNK = st.sampled_from(

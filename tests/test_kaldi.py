@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from arasid.systems.pretrained import filter_bank
 from helpers import provided, run, voices_dir, wav
 
 from arasid.arrays import seeded
@@ -13,7 +14,6 @@ from arasid.frontend.settings import KALDI_MFCC
 from arasid.recipe.data.archives import read_archive, read_entry, write_archive
 from arasid.recipe.data.tables import read_table
 from arasid.scoring.metrics import verification_figures
-from arasid.systems.pretrained import filter_bank
 
 pytestmark = pytest.mark.slow
 

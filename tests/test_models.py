@@ -9,13 +9,14 @@ from sklearn.svm import SVR
 
 from arasid import ArasidError, storage
 from arasid.arrays import seeded
-from arasid.models.comparison import Comparer
 from arasid.models.gmm import AdaptedModels, Gmm, map_offsets
 from arasid.models.ivector import Extractor, ExtractorSettings
 from arasid.models.network_training import CrossEntropy, MarginSoftmax, Trainer
-from arasid.models.plda import Backend, Plda, PldaSettings, moments, plda_pass
+from arasid.models.plda import Plda, PldaSettings, moments, plda_pass
 from arasid.models.svm import KERNEL_WIDTH, Classifier, Svm
 from arasid.models.ubm_training import UbmSettings, maximise, train_ubm_on
+from arasid.scoring.backends import AsNorm, LdaPlda
+from arasid.scoring.nap import Nap, draw_cohort
 
 
 def random_gmm(count, dimension=4):
@@ -130,13 +131,13 @@ def test_plda_em_climbs_to_the_planted_covariances():
 def test_too_little_data_is_capped_regularised_and_said(caplog):
     vectors = seeded("few").normal(size=(15, 100))
     vectors[:, 7] = 1
-    backend = Backend.train(vectors, np.repeat(np.arange(5), 3), PldaSettings(50))
+    backend = LdaPlda.train(vectors, np.repeat(np.arange(5), 3), PldaSettings(50))
     assert backend.lda.shape == (100, 4)
     assert np.isfinite(backend.plda.scorer(backend.project(vectors))(backend.project(vectors))).all()
     assert "capped from 50 to 4" in caplog.text
     assert "regularised" in caplog.text
     with pytest.raises(ArasidError, match="two or more utterances"):
-        Backend.train(vectors, np.arange(15), PldaSettings())
+        LdaPlda.train(vectors, np.arange(15), PldaSettings())
 
 
 @pytest.mark.parametrize("margin", [False, True])
@@ -174,14 +175,27 @@ def test_stored_machines_agree_with_scikit_learn():
     assert [classifier(np.array([x, 0, 0])) for x in (-1.5, 0, 1.5)] == [0, 1, 2]
 
 
-def test_the_comparer_turns_down_a_planted_nuisance():
+def test_nap_turns_down_a_planted_nuisance():
     rng, speakers = seeded("nuisance"), np.repeat(np.arange(60), 10)
     vectors = (rng.normal(size=(60, 50))[speakers] + rng.normal(0, [20] + [0.5] * 49, (600, 50))).astype(np.float32)
-    comparer = Comparer.train(lambda: iter([(vectors[:300], speakers[:300]), (vectors[300:], speakers[300:])]), 5, 30)
-    assert abs(comparer.directions[0, 0]) > 0.99
-    enrolled = comparer.project(vectors[::10])
-    best = [comparer.score(enrolled, comparer.cohort_statistics(enrolled), test).argmax() for test in vectors[1::10]]
-    assert best == list(range(60))
+
+    def batches():
+        return iter([(vectors[:300], speakers[:300]), (vectors[300:], speakers[300:])])
+
+    nap = Nap.train(batches, 5)
+    assert abs(nap.directions[0, 0]) > 0.99
+    for backend in (nap, AsNorm(nap, nap.project(draw_cohort(batches, 30)))):
+        (scores,) = backend.scorer(backend.enrolled_side(backend.project(vectors[::10])))(vectors[1::10])
+        assert scores.argmax(axis=0).tolist() == list(range(60))
+
+
+def test_plda_takes_vectors_as_long_as_supervectors():
+    rng, speakers = seeded("long"), np.repeat(np.arange(20), 6)
+    vectors = rng.normal(size=(20, 3000))[speakers] + rng.normal(size=(120, 3000))
+    tested = np.arange(120) % 6 == 0
+    backend = LdaPlda.train(vectors[~tested], speakers[~tested], PldaSettings(10))
+    (scores,) = backend.scorer(backend.enrolled_side(backend.project(vectors[1::6])))(vectors[tested])
+    assert (scores.argmax(axis=0) == np.arange(20)).mean() > 0.9
 
 
 def test_stored_models_come_back_and_damage_is_named(tmp_path):
@@ -189,11 +203,11 @@ def test_stored_models_come_back_and_damage_is_named(tmp_path):
     for compact, tolerance in ((False, 0), (True, 0.03)):
         storage.save(tmp_path, large, compact=compact)
         np.testing.assert_allclose(storage.load(tmp_path, Extractor).loadings, large.loadings, atol=tolerance)
-    with pytest.raises(ArasidError, match="not a Gmm"):
+    with pytest.raises(ArasidError, match="not 'gmm'"):
         storage.load(tmp_path, Gmm)
     (tmp_path / "arrays.npz").write_bytes((tmp_path / "arrays.npz").read_bytes()[:999])
     with pytest.raises(ArasidError, match="damaged"):
         storage.load(tmp_path, Extractor)
-    (tmp_path / "model.json").write_text('{"format": 2}')
+    (tmp_path / "model.json").write_text('{"format": 3}')
     with pytest.raises(ArasidError, match="newer"):
         storage.load(tmp_path, Extractor)

@@ -1,29 +1,81 @@
 import json
 import shutil
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from helpers import READERS, ROOT, json_lines, provided, reader, run, voice, wav
+import yaml
+from helpers import READERS, ROOT, json_lines, provided, reader, run, tables, voice, wav
 
 from arasid import ArasidError, Home
+from arasid.embedders.pretrained import OnnxEmbedder
 from arasid.home import presets
+from arasid.models.speechbrain import read_parts
+from arasid.systems import shipped
 
 
-def test_the_core_imports_no_network_runtime(tmp_path):
-    script = "import sys, arasid; arasid.Home().enroll('a', sys.argv[1]);"
+def test_the_builtin_model_imports_no_network_runtime(tmp_path):
+    script = "import sys, arasid; arasid.Home().enroll('a', sys.argv[1], preset='builtin');"
     script += "print({'torch', 'onnxruntime', 'huggingface_hub'} & {*sys.modules})"
     assert run(sys.executable, "-c", script, wav(tmp_path / "a.wav", voice(1, 5))).stdout == "set()\n"
 
 
-@pytest.mark.parametrize(
-    ("module", "model", "extra"), [("onnxruntime", "x.onnx", "onnx"), ("huggingface_hub", None, "speechbrain")]
-)
-def test_a_missing_extra_says_what_to_install(tmp_path, monkeypatch, module, model, extra):
-    monkeypatch.setitem(sys.modules, module, None)
-    (tmp_path / "x.onnx").write_text("x")
-    with pytest.raises(ArasidError, match=rf'pip install ".\[{extra}\]"'):
-        Home().enroll("ann", voice(1, 5), preset="neural", model=model and tmp_path / model)
+def test_a_missing_extra_says_what_to_install(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    folder = tables(tmp_path / "ecapa", **{"hyperparams.yaml": "", "embedding_model.ckpt": ""})
+    with pytest.raises(ArasidError, match=r'pip install ".\[speechbrain\]"'):
+        Home().enroll("ann", voice(1, 5), model=folder)
+
+
+HYPERPARAMETERS = """
+n_mels: 80
+anything: !apply:os.mkdir [ran]
+compute_features: !new:speechbrain.lobes.features.Fbank
+    n_mels: !ref <n_mels>
+mean_var_norm: !new:speechbrain.processing.features.InputNormalization
+embedding_model: !new:speechbrain.lobes.models.Xvector.Xvector
+    activation: !name:torch.nn.LeakyReLU
+    tdnn_channels: [512, !ref <n_mels>]
+"""
+
+
+def test_speechbrains_hyperparameters_are_data_and_run_nothing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert [arguments for _, arguments in read_parts(HYPERPARAMETERS).values()] == [
+        {"n_mels": 80},
+        {},
+        {"activation": "!name:torch.nn.LeakyReLU", "tdnn_channels": [512, 80]},
+    ]
+    with pytest.raises(ArasidError, match="must be one of"):
+        read_parts(HYPERPARAMETERS.replace("speechbrain.lobes.features.Fbank", "os.mkdir"))
+    with pytest.raises(yaml.YAMLError):
+        read_parts(HYPERPARAMETERS.replace("!ref <n_mels>", "!ref <anything>"))
+    assert not (tmp_path / "ran").exists()
+
+
+def with_metadata(key, value):
+    """The tiny network's bytes, with one more entry in ModelProto's field 14."""
+    entry = b"\x0a%c%s\x12%c%s" % (len(key), key, len(value), value)
+    return (ROOT / "tests/stored/0.1.0/random.onnx").read_bytes() + b"\x72%c%s" % (len(entry), entry)
+
+
+def test_a_network_for_another_rate_is_refused(tmp_path):
+    (tmp_path / "x.onnx").write_bytes(with_metadata(b"sample_rate", b"8000"))
+    with pytest.raises(ArasidError, match="8000 Hz"):
+        Home().enroll("ann", voice(1, 5), model=tmp_path / "x.onnx")
+    (tmp_path / "x.onnx").write_bytes(with_metadata(b"sample_rate", b"16000"))
+    Home().enroll("ann", voice(1, 5), model=tmp_path / "x.onnx")
+
+
+@pytest.mark.parametrize(("name", "fitted", "scale"), [("x", False, 1), ("x", True, 32768), ("feats", False, 32768)])
+def test_each_makers_network_gets_its_own_scale(name, fitted, scale):
+    """Digital silence lies on the floor of the logarithm, so its distance below speech shows the scale."""
+    embedder, samples = OnnxEmbedder("", np.zeros(0), fitted), np.pad(voice(1, 1) / 0.7, (8000, 0))
+    session = SimpleNamespace(get_inputs=lambda: [SimpleNamespace(name=name)], run=lambda _, fed: [fed[name]])
+    vars(embedder)["_session"] = session
+    frames = embedder.run(samples).reshape(-1, 80)
+    assert (frames.max(axis=0) - frames[0]).mean() - 2 * np.log(scale) == pytest.approx(17, abs=3)
 
 
 def test_a_mistyped_folder_is_not_taken_for_a_hub_name():
@@ -48,7 +100,7 @@ def test_a_home_converts_to_a_measured_network_and_needs_its_file_no_more(family
     copy.unlink()
     shutil.rmtree(home.path / "cache")
     assert answers(home, tmp_path) == ["ann", "bo", "unknown"]
-    assert home.household().judge.model.calibration
+    assert home.household().model.calibration
     assert home.store.read().model_source == str(copy)
     assert home.verify("bo", tmp_path / "bo.wav").extra["match"]
     home.convert("builtin")
@@ -57,10 +109,10 @@ def test_a_home_converts_to_a_measured_network_and_needs_its_file_no_more(family
 
 @pytest.mark.slow
 def test_an_unmeasured_network_sets_cautious_thresholds_and_says_so(corpus, campplus, tmp_path, monkeypatch):
-    shutil.copytree(presets.SHIPPED / "builtin", tmp_path / "presets/builtin")
-    monkeypatch.setattr(presets, "SHIPPED", tmp_path / "presets")
+    shutil.copytree(shipped.SHIPPED / "builtin", tmp_path / "presets/builtin")
+    monkeypatch.setattr(shipped, "SHIPPED", tmp_path / "presets")
     for name in ("ann", "bo"):
-        assert presets.SELF_CALIBRATED in Home().enroll(name, reader(READERS[name], 0, 40), model=campplus).warnings
+        assert presets.SELF_SCALED in Home().enroll(name, reader(READERS[name], 0, 40), model=campplus).warnings
     assert answers(Home(), tmp_path) == ["ann", "bo", "unknown"]
 
 

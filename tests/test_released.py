@@ -1,17 +1,21 @@
-"""Homes and model folders that 0.1.0 wrote open whole, and give the scores that it gave."""
+"""Homes and model folders that 0.1.0 wrote open whole, and its model folders give the scores that it gave."""
 
 import json
 import shutil
+import subprocess
+import sys
 from functools import cache
 
 import numpy as np
 import pytest
-from helpers import ROOT, voice
+from helpers import READERS, ROOT, need, provided, reader, run, voice, wav
 from scipy.signal import fftconvolve
 
 from arasid import Home
 from arasid.arrays import RATE
+from arasid.training.channels import narrow_band
 
+RELEASE = "490e449"
 RELEASED = ROOT / "tests/stored/0.1.0"
 SCORES = json.loads((RELEASED / "scores.json").read_text())
 
@@ -30,7 +34,7 @@ def check_scores(home, folder):
         assert answer.scores == pytest.approx(SCORES[folder][name], rel=0.002, abs=0.01), name
 
 
-@pytest.mark.parametrize("folder", [name for name in SCORES if name.startswith("models/")])
+@pytest.mark.parametrize("folder", SCORES)
 def test_a_released_model_folder_gives_its_scores(folder):
     home = Home()
     home.enroll("ann", voice(1, 5), model=RELEASED / folder)
@@ -38,8 +42,39 @@ def test_a_released_model_folder_gives_its_scores(folder):
     check_scores(home, folder)
 
 
-@pytest.mark.parametrize("folder", [name for name in SCORES if name.startswith("homes/")])
-def test_a_released_home_gives_its_scores(folder, tmp_path):
-    home = Home(shutil.copytree(RELEASED / folder, tmp_path / "home"))
-    assert list(home.list()) == ["ann", "bo"]
-    check_scores(home, folder)
+def answers(home):
+    return [home.identify(clip, whole=True)[0] for clip in clips().values()]
+
+
+@pytest.mark.parametrize(
+    ("name", "choice"), [("builtin", {"preset": "builtin"}), ("neural", {"model": RELEASED / "random.onnx"})]
+)
+def test_a_released_home_answers_as_a_new_one_of_the_same_recordings(name, choice, tmp_path):
+    """Its scores and thresholds are today's, with no command run."""
+    old = Home(shutil.copytree(RELEASED / "homes" / name, tmp_path / "home"))
+    assert list(old.list()) == ["ann", "bo"]
+    for person in old.store.read().members:
+        Home().enroll(person.name, *old.store.recordings(person), **choice)
+    for kept, new in zip(answers(old), answers(Home()), strict=True):
+        assert kept.scores == pytest.approx(new.scores, abs=0.002)
+        assert kept.threshold == pytest.approx(new.threshold + old.household().shift, abs=0.002)
+    assert [answer.speaker for answer in answers(old)[:2]] == ["ann", "bo"]
+
+
+@pytest.mark.slow
+def test_a_campplus_home_written_by_the_release_gets_todays_thresholds(corpus, tmp_path):
+    network = provided("ARASID_CAMPPLUS", "CAM++ as an ONNX file")
+    archive = subprocess.run(["git", "archive", RELEASE, "src"], cwd=ROOT, capture_output=True)
+    need(archive.returncode == 0, f"needs a clone that has the commit {RELEASE}")
+    run("tar", "-x", "-C", tmp_path, input=archive.stdout, text=False)
+    released = [sys.executable, "-c", "import sys; from arasid.cli.main import main; sys.exit(main())"]
+    place = {"env": {"PYTHONPATH": str(tmp_path / "src"), "ORT_DISABLE_TELEMETRY": "1"}}
+    for name in ("ann", "bo"):
+        take = wav(tmp_path / "e.wav", narrow_band(reader(READERS[name], 0, 30)), subtype="FLOAT")
+        run(*released, "enroll", name, take, "--model", network, "--home", tmp_path / "old", **place)
+        Home().enroll(name, take, model=network)
+    assert '"format": 1' in next(tmp_path.glob("old/models/*/model.json")).read_text()
+    for name, expected in (("bo", "bo"), ("guest", None), ("cy", None)):
+        clip = narrow_band(reader(READERS[name], 1, 5))
+        (kept,), (new,) = (home.identify(clip, whole=True) for home in (Home(tmp_path / "old"), Home()))
+        assert (kept.speaker, kept.scores, kept.threshold) == (expected, new.scores, new.threshold)

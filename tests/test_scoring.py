@@ -10,12 +10,11 @@ from scipy.stats import norm
 from arasid import ArasidError
 from arasid.arrays import seeded
 from arasid.conversation.turns import viterbi
-from arasid.home.room_calibration import fit_adjustment
 from arasid.recipe.data.datadir import Utterance
 from arasid.recipe.data.trials import join_scores, resolve_trials
 from arasid.rooms.blind import RoomEstimate
 from arasid.scoring.calibration import Calibration, fit_llr
-from arasid.scoring.decision import Thresholds, guest_bound
+from arasid.scoring.decision import Evidence, Thresholds, Verdict
 from arasid.scoring.fusion import Fusion
 from arasid.scoring.metrics import chance_right, verification_figures
 from arasid.systems.multicondition import SETUPS, condition_ranges, select
@@ -46,7 +45,7 @@ def test_fusions_give_the_papers_table_1(fusion, expected):
     ],
 )
 def test_the_papers_two_thresholds(scores, expected):
-    assert Thresholds().decide(np.array(scores)) == expected
+    assert Thresholds().decide(Evidence(np.array(scores), np.zeros(len(scores)))) == Verdict(*expected, 0.0)
 
 
 def gaussian_trials(separation, count=200_000):
@@ -70,18 +69,6 @@ def test_calibration_finds_the_true_likelihood_ratio():
     shift = seeded("quality").uniform(-1, 1, (len(scores), 1))
     calibration = Calibration.fit(scores[:, None] + shift, shift, targets)
     assert calibration(np.array([[1.5], [0.5]]), np.array([[0.5], [-0.5]])) == pytest.approx([0, 0], abs=0.1)
-
-
-@given(st.floats(0.3, 8), st.integers(1, 12), st.floats(0.001, 0.2))
-def test_the_guest_bound_holds_for_any_separation(separation, members, rate):
-    each = norm.sf(guest_bound(rate, members), -(separation**2) / 2, separation)
-    assert 1 - (1 - each) ** members <= rate * 1.0001
-
-
-def test_a_room_adjustment_undoes_part_of_a_shift():
-    scores, targets = gaussian_trials(3, 400)
-    assert -3 < fit_adjustment(3 * scores - 4.5 + 3, targets)[1] < -1.5
-    assert fit_adjustment(3 * scores - 4.5, targets) == pytest.approx((1, 0), abs=0.3)
 
 
 def test_accuracy_is_the_mean_over_every_possible_home():
@@ -141,10 +128,9 @@ def test_bad_score_files_give_a_reason(tmp_path, scores, trials, message):
     assert message in run("utils/compute_eer.sh", tmp_path / "scores", tmp_path / "trials", status=1).stderr
 
 
-def test_raised_thresholds_hold_for_their_own_member_alone():
-    thresholds = Thresholds(3, 1, raised=(4, 0))
-    decisions = [thresholds.decide(np.array(scores)) for scores in ([6, 0], [8, 0], [0, 6], [6, 5.5])]
-    assert decisions == [("unknown", None), ("speaker", 0), ("speaker", 1), ("undecided", None)]
+def test_a_lift_holds_for_its_own_member_alone():
+    verdicts = [Thresholds(3, 1).decide(Evidence(np.array(own), np.array([4, 0]))) for own in ([6, 0], [8, 0], [0, 6])]
+    assert verdicts == [Verdict("unknown", None, 7), Verdict("speaker", 0, 7), Verdict("speaker", 1, 3)]
 
 
 def test_voxceleb_paths_and_absent_utterances(tmp_path):

@@ -13,8 +13,8 @@ from helpers import BIN, ROOT, run, snapshot, voice, wav
 
 from arasid import ArasidError, Home, storage
 from arasid.arrays import RATE
-from arasid.home.presets import SHIPPED
 from arasid.systems.model import Model
+from arasid.systems.shipped import SHIPPED
 
 TINY_MODEL = ROOT / "tests/stored/0.1.0/models/builtin"
 

@@ -198,7 +198,15 @@ def test_in_front_of_a_real_whisper(family, broker, start):
     whisper, port = provided("ARASID_WHISPER", "wyoming-faster-whisper"), free_port()
     model = "--stt-library", "transformers", "--model", "openai/whisper-tiny", "--beam-size", 1, "--language", "en"
     uri = f"tcp://127.0.0.1:{port}"
-    process = start(whisper / "bin/wyoming-faster-whisper", *model, "--uri", uri, "--data-dir", whisper / "models")
+    process = start(
+        whisper / "bin/wyoming-faster-whisper",
+        *model,
+        "--uri",
+        uri,
+        "--data-dir",
+        whisper / "models",
+        env={"HF_HUB_OFFLINE": "0", "HF_HUB_CACHE": str(whisper / "models")},
+    )
     eventually(lambda: accepts(port) or process.poll() is not None, 300)
     assert process.poll() is None, "".join(process.errors.queue)
     messages = broker.subscriber().messages

@@ -4,8 +4,12 @@
 set -euo pipefail
 
 stage=0
-stop_stage=7
+stop_stage=8
 corpus=""     # LibriSpeech; dev-clean and test-clean are never used
+crema=""      # more people to calibrate on, who are recorded alike: CREMA-D,
+speechocean="" # speechocean762,
+an4=""        # AN4,
+arabic_commands="" # and the Arabic Speech Commands Dataset
 rooms=""      # measured impulse responses, for calibration and the RT60 estimator
 noise=""      # noise recordings, besides the synthetic ones
 fold=0        # which quarter of the readers is held out, 0 to 3
@@ -29,11 +33,19 @@ ship() {
   cp "$exp/$1/model.json" "$exp/$1/arrays.npz" "src/arasid/presets/$1"
 }
 
-if stage 0 "prepare the background readers, and hold some out"; then
+if stage 0 "prepare the background readers, hold some out, and prepare the other corpora"; then
   [ -n "$corpus" ] || die "--corpus is needed"
   prepare_background "$corpus"
   utils/hold_out.sh --fold "$fold" "$data/background" "$data/held_out"
+  mkdir -p "$data/corpora"
+  for name in crema speechocean an4 arabic_commands; do
+    [ -n "${!name}" ] || continue
+    prepare $name --part background "${!name}" "$data/$name"
+    utils/combine_data.sh "$data/corpora/$name" "$data/$name/background"
+  done
 fi
+calibration=(--config "$own_conf/decision.conf" --for-shipping true --rt-estimator "$exp/rt_estimator"
+  --held-out "$data/held_out" --corpora "$data/corpora" --rooms "$rooms" --noise "$noise")
 
 if stage 1 "training examples in random homes"; then
   steps/make_examples.sh "${jobs[@]}" --config "$own_conf/examples.conf" --noise "$noise" \
@@ -55,12 +67,8 @@ if stage 4 "overlap detector and RT60 estimator"; then
     --noise "$noise" --held-out "$data/held_out" "$data/background" "$exp/rt_estimator"
 fi
 
-if stage 5 "calibrate on the held-out readers, and export"; then
-  steps/export_model.sh "${jobs[@]}" --config "$own_conf/decision.conf" --for-shipping true \
-    --overlap "$exp/overlap" --rt-estimator "$exp/rt_estimator" \
-    --held-out "$data/held_out" --rooms "$rooms" --noise "$noise" "$exp/system" "$exp/builtin"
-  report --note "Speech: real (held-out background readers); close, and in rooms that are ${rooms:+mostly measured, otherwise }simulated." \
-    "$exp/builtin"
+if stage 5 "calibrate on the held-out readers and the other corpora, and export"; then
+  steps/export_model.sh "${jobs[@]}" "${calibration[@]}" --overlap "$exp/overlap" "$exp/system" "$exp/builtin"
   ship builtin
 fi
 
@@ -75,11 +83,12 @@ fi
 
 if [ -n "$embedding" ] && stage 7 "thresholds for a pretrained network"; then
   steps/import_network.sh "$embedding" "$exp/pretrained"
-  # The network is trained already, so more of the readers can be spared to calibrate it.
-  utils/hold_out.sh --folds 2 "$data/background" "$data/held_out_half"
-  steps/train_cohort.sh "${jobs[@]}" --noise "$noise" "$exp/pretrained" "$data/background" "$data/held_out_half" "$exp/cohort"
-  steps/export_model.sh "${jobs[@]}" --config "$own_conf/decision.conf" --rt-estimator "$exp/rt_estimator" \
-    --for-shipping true --held-out "$data/held_out_half" --rooms "$rooms" --noise "$noise" \
-    "$exp/cohort" "$exp/neural-$embedding_name"
+  steps/export_model.sh "${jobs[@]}" "${calibration[@]}" --opts --room-seconds=4 \
+    "$exp/pretrained" "$exp/neural-$embedding_name"
   ship "neural-$embedding_name"
+fi
+
+if stage 8 "report"; then
+  report --note "Speech: real, each corpus left out of its own fit; in rooms that are ${rooms:+mostly measured, otherwise }simulated." \
+    "$exp/builtin" ${embedding:+"$exp/neural-$embedding_name"}
 fi

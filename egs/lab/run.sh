@@ -62,8 +62,8 @@ if stage 3 "Table 8"; then
       train_ubm "$data/background_part" "${kind%:*}" "$size"
       steps/train_extractor.sh "${jobs[@]}" --config "$conf/ivector.conf" --opts "--num-iters=$extractor_passes" \
         "${models[0]}" "$data/background_part" "${models[1]}"
-      steps/extract_ivectors.sh "${jobs[@]}" --cut true "${models[@]}" "$data/background_part" "$exp/ivectors/$name"
-      steps/train_plda.sh --config "$conf/plda.conf" "${models[@]}" "$exp/ivectors/$name" "$exp/plda/$name"
+      steps/extract_ivectors.sh "${jobs[@]}" --cut true "${models[1]}" "$data/background_part" "$exp/ivectors/$name"
+      steps/train_backend.sh --config "$conf/plda.conf" "${models[1]}" "$exp/ivectors/$name" "$exp/plda/$name"
       for system in ubm plda; do
         identify 8 $system "${kind%:*}" "$size" "${kind#*:}" "$data/test_windows" --group-size 3
       done

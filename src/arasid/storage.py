@@ -1,11 +1,11 @@
-"""Trained things on disk: a dataclass becomes JSON plus named arrays, and never a pickle."""
+"""Trained things on disk: JSON plus named arrays, and never a pickle."""
 
 import hashlib
 import json
-import zipfile
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_type_hints
 
 import msgspec
 import numpy as np
@@ -13,8 +13,10 @@ import numpy as np
 from arasid.arrays import Array
 from arasid.errors import ArasidError, require
 from arasid.files import atomic_file, read_text
+from arasid.migrations import from_format_1
+from arasid.stored import NAMES, decode, encode, stored, subclass_named
 
-FORMAT = 1
+FORMAT = 2
 DESCRIPTION = "model.json"
 ARRAYS = "arrays.npz"
 HALVES_ABOVE, BYTES_ABOVE = 20_000, 1_000_000
@@ -22,7 +24,17 @@ HALVES_ABOVE, BYTES_ABOVE = 20_000, 1_000_000
 T = TypeVar("T")
 
 
-def _encode(thing: object, compact: bool) -> tuple[dict[str, Any], dict[str, Any]]:
+@stored("description", "format kind digest content")
+@dataclass(frozen=True)
+class Description:
+    format: int
+    kind: str
+    digest: str
+    content: dict  # type: ignore[type-arg]
+    """The thing's fields, with the name of each array in its place."""
+
+
+def _encode(thing: object, compact: bool) -> tuple[Description, dict[str, Any]]:
     arrays: dict[str, Any] = {}
 
     def put_aside(value: Array | np.generic) -> object:
@@ -38,13 +50,13 @@ def _encode(thing: object, compact: bool) -> tuple[dict[str, Any], dict[str, Any
         arrays[name] = value
         return name
 
-    content = msgspec.to_builtins(thing, enc_hook=put_aside)
+    content = encode(thing, type(thing), put_aside)
     digest = hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
-    return {"format": FORMAT, "kind": type(thing).__name__, "digest": digest, "content": content}, arrays
+    return Description(FORMAT, NAMES[type(thing)].kind, digest, content), arrays
 
 
 def digest_of(thing: object) -> str:
-    return _encode(thing, False)[0]["digest"]
+    return _encode(thing, False)[0].digest
 
 
 def save(folder: Path, thing: object, *, compact: bool = False) -> None:
@@ -53,24 +65,33 @@ def save(folder: Path, thing: object, *, compact: bool = False) -> None:
     with atomic_file(folder / ARRAYS, durable=True) as partial:
         np.savez(partial, **arrays)
     with atomic_file(folder / DESCRIPTION, durable=True) as partial:
-        partial.write_text(json.dumps(description, indent=1) + "\n", encoding="utf-8")
+        partial.write_text(json.dumps(encode(description, Description), indent=1) + "\n", encoding="utf-8")
 
 
-def read_description(folder: Path) -> dict[str, Any]:
+def read_description(folder: Path) -> Description:
+    """In today's format, whichever it was written in."""
     require((folder / DESCRIPTION).is_file(), f"{folder} is not a model folder: it has no {DESCRIPTION}")
     try:
-        description = json.loads(read_text(folder / DESCRIPTION))
-        require(description["format"] <= FORMAT, f"{folder} was made by a newer arasid; upgrade to read it")
-        return {key: description[key] for key in ("kind", "digest", "content")}
-    except (ValueError, KeyError, TypeError) as error:
+        fields = msgspec.json.decode(read_text(folder / DESCRIPTION), type=dict)
+        require(fields.get("format", 0) <= FORMAT, f"{folder} was made by a newer arasid; upgrade to read it")
+        found = decode(fields, Description)
+        if found.format < FORMAT:
+            kind, content = from_format_1(found.kind, found.content)
+            return Description(FORMAT, kind, found.digest, content)
+        return found
+    except (msgspec.DecodeError, ValueError, TypeError, AttributeError, IndexError) as error:
         raise ArasidError(f"{folder / DESCRIPTION} is damaged: {error}") from None
+    except KeyError as key:
+        raise ArasidError(f"{folder / DESCRIPTION} is damaged: it lacks the key {key}") from None
 
 
-def load(folder: Path, kind: type[T]) -> T:
-    description = read_description(folder)
-    require(description["kind"] == kind.__name__, f"{folder} holds a {description['kind']}, not a {kind.__name__}")
+def holds(folder: Path, kind: type) -> bool:
+    return subclass_named(kind, read_description(folder).kind) is not None
+
+
+def _decoded(folder: Path, content: object, hint: Any) -> Any:
     try:
-        with np.load(folder / ARRAYS, allow_pickle=False) as arrays:
+        with (folder / ARRAYS).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
             read = cache(arrays.__getitem__)
 
             def fetch(_: type, name: str | list[str]) -> Array:
@@ -79,6 +100,21 @@ def load(folder: Path, kind: type[T]) -> T:
                 array = read(name)
                 return array.astype(np.float32) if array.dtype == np.float16 else array
 
-            return msgspec.convert(description["content"], kind, dec_hook=fetch)
-    except (msgspec.ValidationError, zipfile.BadZipFile, KeyError, ValueError, EOFError) as error:
+            return decode(content, hint, fetch)
+    except (MemoryError, PermissionError):
+        raise
+    except Exception as error:  # zipfile and numpy raise a dozen types for a damaged archive
         raise ArasidError(f"the model in {folder} is damaged: {error}") from None
+
+
+def load(folder: Path, kind: type[T]) -> T:
+    """The `kind`, or subclass of it, that `folder` holds."""
+    description = read_description(folder)
+    found, wanted = subclass_named(kind, description.kind), NAMES[kind].kind if kind in NAMES else kind.__name__.lower()
+    require(found, f"{folder} holds a model of the kind {description.kind!r}, not {wanted!r}")
+    return _decoded(folder, description.content, found)
+
+
+def load_field(folder: Path, kind: type, field: str) -> Any:
+    """One field of a shipped `kind`, without reading the other fields' arrays."""
+    return _decoded(folder, read_description(folder).content[NAMES[kind].keys[field]], get_type_hints(kind)[field])

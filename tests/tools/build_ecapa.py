@@ -9,7 +9,7 @@ from hyperpyyaml import load_hyperpyyaml
 from speechbrain.inference.classifiers import EncoderClassifier
 
 from arasid.audio.files import read_audio
-from arasid.systems.pretrained import read_weights
+from arasid.systems.networks import read_network
 
 folder, samples = Path(sys.argv[1]), read_audio(Path(sys.argv[2]))
 text = f"""
@@ -38,4 +38,4 @@ folder.mkdir()
 torch.manual_seed(0)
 torch.save(load_hyperpyyaml(text)["embedding_model"].state_dict(), folder / "embedding_model.ckpt")
 theirs = EncoderClassifier.from_hparams(str(folder)).encode_batch(torch.from_numpy(samples)[None])
-print(json.dumps([read_weights(str(folder)).embedder()(samples).tolist(), theirs.ravel().tolist()]))
+print(json.dumps([read_network(str(folder)).run(samples).tolist(), theirs.ravel().tolist()]))

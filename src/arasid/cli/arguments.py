@@ -23,7 +23,9 @@ def build_parser() -> argparse.ArgumentParser:
             )
         if chooses:
             own.add_argument(
-                "--preset", choices=["builtin", "paper", "neural"], help="builtin, unless the home has another"
+                "--preset",
+                choices=["builtin", "paper", "neural"],
+                help="neural (CAM++, fetched once), unless the home has another",
             )
             own.add_argument("--model", metavar="DIR_OR_HUB_NAME", help="a recipe's exp/model, or a pretrained network")
         return own
@@ -103,7 +105,8 @@ def build_parser() -> argparse.ArgumentParser:
     check = command("check", "verify a home's recordings. Exits 0 if it is in order, and 2 if not")
     check.add_argument("--repair", action="store_true", help="rebuild its list from them; deletes nothing")
     calibrate = command("calibrate", "tune a home on labelled recordings from its real room", decides="0.03")
-    calibrate.add_argument("folder", metavar="DIR", help="holds a folder of recordings for each talker")
+    calibrate.add_argument("folder", nargs="?", metavar="DIR", help="holds a folder of recordings for each talker")
+    calibrate.add_argument("--reset", action="store_true", help="erase the calibration and its recordings")
     command("convert", "rebuild a home with another preset or model", chooses=True)
     room = command("room", "estimate the reverberation time from speech", home=False)
     room.add_argument("file")

@@ -76,11 +76,15 @@ def print_csv(cells: Iterable[object]) -> None:
 
 
 def csv_printer(names: Sequence[str]) -> Printer:
-    print_csv(["file", "channel", "start", "end", "decision", "speaker", "model", *(f"score {n}" for n in names)])
+    print_csv(
+        ["file", "channel", "start", "end", "decision", "speaker", "model", *(f"score {n}" for n in names), "threshold"]
+    )
 
     def write(answer: Answer) -> None:
         place = [answer.file, answer.channel, answer.start, answer.end]
-        print_csv([*place, answer.decision, answer.speaker, answer.model, *map(answer.scores.get, names)])
+        print_csv(
+            [*place, answer.decision, answer.speaker, answer.model, *map(answer.scores.get, names), answer.threshold]
+        )
 
     return write
 

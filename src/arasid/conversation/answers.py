@@ -15,6 +15,8 @@ class Answer:
     decision: Decision
     speaker: str | None
     scores: dict[str, float]
+    threshold: float | None
+    """What the best member needed. None where there are no scores."""
     model: str
     extra: dict[str, Any] = field(default_factory=dict)
     """From `listen`: `time` and `noise_dbfs`. From `verify`: `match`."""

@@ -66,12 +66,12 @@ def viterbi(evidence: Array, change_costs: Array) -> Array:
 def _label_cells(household: Household, thresholds: Thresholds, audio: Array, cells: list[tuple[int, int]]) -> Array:
     """Each cell's member, or one past the last for anyone else, or OVERLAP."""
     evidence, overlap = np.zeros((len(cells), len(household.names) + 1)), np.full(len(cells), -1.0)
-    neutral = NEUTRAL_LLR if household.judge.model.calibration else thresholds.min_score
+    neutral = NEUTRAL_LLR if household.model.calibration else thresholds.min_score
     scale = LLR_MIN_DIFFERENCE / max(thresholds.min_difference, 0.05)
     for row, (start, end) in enumerate(cells):
         first = max(cells[0][0], min((start + end - WINDOW) // 2, cells[-1][1] - WINDOW))
         if heard := household.hear(audio[first : min(first + WINDOW, cells[-1][1])]):
-            evidence[row, :-1] = np.clip(scale * (heard.scores - neutral), -MOST_EVIDENCE, MOST_EVIDENCE)
+            evidence[row, :-1] = np.clip(scale * (heard.evidence.scores - neutral), -MOST_EVIDENCE, MOST_EVIDENCE)
             overlap[row] = heard.overlap
     after_pause = np.array([True] + [cell[0] > before[1] for before, cell in pairwise(cells)])
     path = viterbi(evidence, np.where(after_pause, CHANGE_COST_AT_PAUSE, CHANGE_COST))
@@ -93,7 +93,7 @@ def find_turns(household: Household, thresholds: Thresholds, audio: Array) -> It
                 yield Turn(
                     start,
                     end,
-                    Heard(heard.scores, 1.0, heard.speech_seconds, heard.channel) if label == OVERLAP else heard,
+                    Heard(heard.evidence, 1.0, heard.speech_seconds, heard.channel) if label == OVERLAP else heard,
                 )
 
 

@@ -52,9 +52,11 @@ def _level_gain(samples: Array, settings: FrontEnd) -> float:
     return 10 ** ((-26 - active_level(samples / peak, settings.sample_frequency)) / 20) / peak
 
 
-def cepstra(samples: Array, settings: FrontEnd, spectra: Iterable[Array] | None = None) -> Array:
-    """Static features of every frame, after scaling the level. `spectra` saves work where the caller has them."""
-    gain, filters = INT16_SCALE * _level_gain(samples, settings), mel_filters(settings)
+def cepstra(
+    samples: Array, settings: FrontEnd, spectra: Iterable[Array] | None = None, full_scale: float = INT16_SCALE
+) -> Array:
+    """Static features (frames, features), after scaling the level. `spectra` saves work where the caller has them."""
+    gain, filters = full_scale * _level_gain(samples, settings), mel_filters(settings)
     size_of, scale, floor = (np.abs, gain, 1.0) if settings.style == "htk" else (power_of, gain**2, KALDI_FLOOR)
     blocks = spectrum_blocks(samples, settings) if spectra is None else spectra
     features = np.concatenate([size_of(block) @ filters for block in blocks])

@@ -8,6 +8,7 @@ from arasid.arrays import RATE, Array, pieces
 from arasid.frontend.pipeline import extract
 from arasid.frontend.settings import FrontEnd
 from arasid.models.network import Network
+from arasid.stored import stored
 
 # Long frames and narrow filters resolve the harmonics, which is where a second voice shows.
 HARMONICS = FrontEnd(
@@ -44,6 +45,7 @@ def overlap_logit(network: Network, features: Array) -> float:
     return float(np.mean(outputs[:, 1] - outputs[:, 0]))
 
 
+@stored("overlap-detector", "network thresholds")
 @dataclass(frozen=True)
 class OverlapDetector:
     network: Network

@@ -4,8 +4,15 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from arasid.errors import require
+from arasid.stored import stored
 
 
+@stored(
+    "front-end",
+    "sample_frequency band_pass band_pass_low band_pass_high noise_reduction noise_reduction_db noise_fingerprint "
+    "energy_gate energy_gate_db ltsd level style window_type frame_length frame_shift preemphasis_coefficient "
+    "num_mel_bins low_freq high_freq num_ceps cepstral_lifter use_energy delta_order cmn warp warp_window",
+)
 @dataclass(frozen=True)
 class FrontEnd:
     sample_frequency: int = 16_000

@@ -15,6 +15,7 @@ from arasid.home.manifest import Manifest, Person
 from arasid.home.recordings import Recording
 from arasid.home.store import Store
 from arasid.scoring.decision import Decision
+from arasid.systems.shipped import room_estimator
 
 FEWEST_SECONDS, ENOUGH_SECONDS, MOST_SECONDS = 3, 20, 1800
 MOST_MEMBERS, LONGEST_NAME = 200, 100
@@ -52,17 +53,18 @@ def check_enough_speech(recordings: Sequence[Recording]) -> None:
 def _concerns(
     cache: ModelCache, manifest: Manifest, known: tuple[Person, ...], name: str, recordings: Sequence[Recording]
 ) -> Iterator[str]:
-    model = cache.model(manifest)
-    if model.note:
-        yield model.note
+    model = cache.models.model(manifest)
+    if model.self_scaled:
+        yield presets.SELF_SCALED
     yield from (f"{r.name} is clipped; record it again more quietly" for r in recordings if r.clipped)
     sample = np.concatenate([r.samples[: 30 * RATE] / np.abs(r.samples).max() for r in recordings])[: 30 * RATE]
-    if (rt60 := (model.room_estimator or presets.room_estimator()).rt60(sample)) > REVERBERANT_RT60:
+    if (rt60 := (model.room_estimator or room_estimator()).rt60(sample)) > REVERBERANT_RT60:
         yield f"the recording is reverberant (about {rt60:.1f} s); one made closer to the microphone works better"
-    if known and (heard := cache.unadjusted(manifest, known).hear(sample[:, None])):
-        bound = model.thresholds_for(len(known), None, CONFUSION_RATE)
-        for person, score in zip(known, heard.scores, strict=True):
-            if person.name != name and score > bound.min_score + bound.min_difference:
+    if known and (segment := model.embed(sample)):
+        household = cache.unshifted(manifest, known)
+        evidence, bound = household.score(segment), household.thresholds(None, CONFUSION_RATE)
+        for person, score, needed in zip(known, evidence.scores, bound.needed(evidence), strict=True):
+            if person.name != name and score > needed:
                 yield f"this voice matches {person.name}, who is already enrolled; the two may be confused"
             elif person.name == name and score < -bound.min_difference:
                 yield f"this voice does not sound like {name}'s earlier recordings"

@@ -22,12 +22,13 @@ from arasid.home.check import CheckReport, check_home
 from arasid.home.enrolment import Enrolled, add_person, check_enough_speech, check_name, clean_name
 from arasid.home.manifest import Manifest, Person
 from arasid.home.recordings import Source, name_of, open_source, read_recording
-from arasid.home.room_calibration import CalibrationReport, error_rates, labelled_files, score_windows
+from arasid.home.room_calibration import CalibrationReport, Labelled, calibrate, labelled_files, recorded_members
 from arasid.home.store import Store
 from arasid.study.erasure import Erased
 from arasid.study.labels import audacity_line, spans_of
 from arasid.study.report import By, Report, report
 from arasid.study.transcripts import NamedTranscript, read_transcript, with_names
+from arasid.systems.shipped import room_estimator
 
 
 class Home:
@@ -69,9 +70,11 @@ class Home:
         choice = None if self.store.read().preset else presets.choose(preset, model)
         with self.store.changing() as manifest:
             if choice and not manifest.preset:
-                manifest = self._cache.adopt(manifest, choice)
+                manifest = self._cache.models.adopt(manifest, choice)
+                if choice.shortfall:
+                    notes = [*notes, f"{choice.shortfall}; later, run: {presets.upgrade_command(self.path)}"]
             else:
-                self._cache.check_same(manifest, preset, model)
+                self._cache.models.check_same(manifest, preset, model)
             enrolled = add_person(self.store, self._cache, manifest, name, recordings, start_over=replace)
         return dataclasses.replace(enrolled, warnings=(*notes, *enrolled.warnings))
 
@@ -93,7 +96,7 @@ class Home:
 
     def check(self, *, repair: bool = False) -> CheckReport:
         """Verifies every recording. `repair` first rebuilds the list of people from the records beside them."""
-        return check_home(self.store, self._cache.model, repair=repair)
+        return check_home(self.store, self._cache.models.model, repair=repair)
 
     def convert(self, preset: str | None = None, model: str | Path | None = None) -> str:
         """Rebuilds every member from the stored audio under another model, and returns that model's name."""
@@ -101,10 +104,10 @@ class Home:
         require(self.store.read().preset, f"nobody has been enrolled in {self.path}")
         choice = presets.choose(preset, model)
         with self.store.changing() as manifest:
-            manifest = self._cache.adopt(manifest, choice)
+            manifest = self._cache.models.adopt(manifest, choice)
             self._cache.fill(manifest)
             self.store.commit(manifest)
-            return self._cache.name(manifest)
+            return self._cache.models.name(manifest)
 
     def identify(
         self,
@@ -165,8 +168,11 @@ class Home:
         require(name in household.names, f"{name} is not enrolled in {self.path}")
         thresholds = household.thresholds(guest_rate, alone=True)
         (answer,), match = self.identify(source, whole=True, guest_rate=guest_rate, rate=rate), None
-        if answer.decision not in ("no_speech", "overlap"):
-            own, least = answer.scores[name], thresholds.least_for(household.names.index(name))
+        if answer.threshold is not None and answer.decision != "overlap":
+            own, least = (
+                answer.scores[name],
+                answer.threshold - household.thresholds(guest_rate).min_score + thresholds.min_score,
+            )
             match = own > least and max(answer.scores.values()) - own <= thresholds.min_difference
         return dataclasses.replace(answer, extra={"match": match})
 
@@ -177,24 +183,30 @@ class Home:
         return listen(self.household, ListenSettings(device, **options))
 
     def calibrate(self, folder: str | Path, *, guest_rate: float | None = None) -> CalibrationReport:
-        """Adjusts the scores to the real room, from `folder`/<name>/*.wav. Other names than members' are guests."""
-        household = dataclasses.replace(self.household(), adjustment=(1.0, 0.0))
-        require(household.judge.model.calibration, "this home's model has fixed thresholds, and is never tuned")
-        thresholds = household.thresholds(guest_rate)
-        recordings = [(name, read_recording(path)) for name, path in labelled_files(Path(folder), household.names)]
-        scores, targets = score_windows(household, [(name, recording.samples) for name, recording in recordings])
-        require(targets.any() and not targets.all(), f"{folder} needs speech of a member, and of someone else")
+        """Fits the threshold to the real room, from `folder`/<name>/*.wav. Other names than members' are guests."""
+        files = labelled_files(Path(folder), self.household().names)
+        recordings = [(name, read_recording(path)) for name, path in files]
+        labelled = [Labelled(name, recording.name, recording.samples) for name, recording in recordings]
         with self.store.changing() as manifest:
+            members = recorded_members(manifest.members, [name for name, _ in recordings])
+            require(members, f"{folder} needs speech of a member, and of someone else")
+            report = calibrate(self._cache.unshifted(manifest, members), labelled, guest_rate)
             takes = [(name, self.store.add_take(r.samples, r.speech_seconds, r.name)) for name, r in recordings]
             people = (
                 Person(name, tuple(take for owner, take in takes if owner == name)) for name in sorted(dict(takes))
             )
-            earlier = self.store.takes_of(role="calibration")
-            self.store.commit(dataclasses.replace(manifest, calibration=tuple(people)), erase=earlier)
-        adjusted = dataclasses.replace(household, adjustment=self.household().adjustment)
-        (slope, offset), before = adjusted.adjustment, error_rates(scores, targets, thresholds)
-        after = error_rates(slope * scores + offset, targets, adjusted.thresholds(guest_rate))
-        return CalibrationReport(len(scores), before, after, slope, offset)
+            manifest = dataclasses.replace(manifest, calibration=tuple(people))
+            self.store.commit(manifest, erase=self.store.takes_of(role="calibration"))
+            self._cache.shift(manifest, report.shift)
+        return report
+
+    def reset_calibration(self) -> None:
+        """Erases what `calibrate` stored, recordings included."""
+        require(self.store.read().preset, f"nobody has been enrolled in {self.path}")
+        with self.store.changing() as manifest:
+            self.store.commit(
+                dataclasses.replace(manifest, calibration=()), erase=self.store.takes_of(role="calibration")
+            )
 
     @staticmethod
     def room(source: Source, *, rate: int = RATE) -> float:
@@ -202,7 +214,7 @@ class Home:
         recording = read_recording(source, rate)
         found = recording.speech_seconds
         require(found >= 1, f"found {found:.1f} s of speech in {recording.name}; 1 s is needed")
-        return presets.room_estimator().rt60(recording.samples)
+        return room_estimator().rt60(recording.samples)
 
     def household(self) -> Household:
         """The members as they are now on disk. Cheap when nothing has changed."""
@@ -210,7 +222,7 @@ class Home:
             manifest = self.store.usable()
             require(manifest.members, f"nobody is enrolled in {self.path}; use `arasid enroll NAME FILE`")
             try:
-                state = manifest, self._cache.digest(manifest)
+                state = manifest, self._cache.models.digest(manifest)
                 known = self._household  # read once, since another thread may replace it
                 if not known or known[0] != state:
                     known = self._household = state, self._cache.household(manifest)

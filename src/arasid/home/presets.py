@@ -1,21 +1,29 @@
 """Which model a home uses: one that ships with the package, a recipe's export, or a pretrained network."""
 
-from dataclasses import dataclass, replace
+import shlex
+from dataclasses import dataclass
 from pathlib import Path
 
-from arasid import storage
-from arasid.errors import require
-from arasid.rooms.blind import RoomEstimator
-from arasid.scoring.decision import Thresholds
-from arasid.systems.model import Model
-from arasid.systems.neural import NeuralSystem
-from arasid.systems.statistical import GmmSystem
+import numpy as np
 
-SHIPPED = Path(__file__).parent.parent / "presets"
+from arasid import hub, storage
+from arasid.embedders.pretrained import OnnxEmbedder
+from arasid.errors import ArasidError, describe, require
+from arasid.systems.model import Model
+from arasid.systems.networks import read_network
+from arasid.systems.shipped import SHIPPED, Pretrained
+
 PRESETS = ("builtin", "paper", "neural")
-DEFAULT_NETWORK = "speechbrain/spkrec-ecapa-voxceleb"
-SELF_CALIBRATED = (
-    "this network has no shipped thresholds, so each person's is set cautiously: halfway between their own voice in "
+CAMPPLUS = hub.HubFile(
+    "the CAM++ speaker network",
+    "csukuangfj/speaker-embedding-models",
+    "3dspeaker_speech_campplus_sv_zh_en_16k-common_advanced.onnx",
+    "0743f301363dec56491a490f6d6cbc9d67f9a3bf",
+    megabytes=28,
+)
+CAMPPLUS_SOURCE = f"{CAMPPLUS.repository}:{CAMPPLUS.name}"
+SELF_SCALED = (
+    "this network has no shipped thresholds, so each person's is set cautiously, between their own voice in "
     "simulated rooms and the same voice at another speed. `./run.sh --embedding MODEL --export neural` fits better ones"
 )
 
@@ -24,44 +32,60 @@ SELF_CALIBRATED = (
 class Choice:
     preset: str
     source: str = ""
-    own: Model | None = None
-    """None for a model that ships with the package, and is not copied into the home."""
-
-
-def room_estimator() -> RoomEstimator:
-    estimator = storage.load(SHIPPED / "builtin", Model).room_estimator
-    assert estimator
-    return estimator
+    own: Model | Pretrained | None = None
+    """What is copied into the home. None for a model that ships with the package."""
+    shortfall: str = ""
+    """Why this is not the default model, where that was wanted."""
 
 
 def source_name(model: str | Path | None) -> str:
     return str(Path(model).resolve()) if model and Path(model).exists() else str(model or "")
 
 
-def _pretrained(source: str) -> Model:
-    system, builtin = NeuralSystem.from_source(source), storage.load(SHIPPED / "builtin", Model)
-    for folder in sorted(SHIPPED.glob("neural-*")):
-        measured = storage.load(folder, Model)
-        if isinstance(measured.system, NeuralSystem) and (fitted := measured.system.with_weights_of(system)):
-            return replace(measured, system=fitted, overlap=builtin.overlap, room_estimator=builtin.room_estimator)
-    return Model(
-        system.self_calibrating(), thresholds=Thresholds(0, 0.1), overlap=builtin.overlap, note=SELF_CALIBRATED
-    )
+def upgrade_command(home: Path) -> str:
+    return shlex.join(["arasid", "convert", "--preset", "neural", "--home", str(home)])
+
+
+def _campplus() -> Choice:
+    path = hub.fetch(CAMPPLUS)
+    try:
+        network = Pretrained.of(OnnxEmbedder(CAMPPLUS_SOURCE, np.fromfile(path, np.uint8)))
+        recognised = network.measured() == SHIPPED / "neural-campplus"
+    except ArasidError:
+        recognised = False
+    if not recognised:
+        hub.discard(path)
+        raise ArasidError("the file that came is another network, or damaged")
+    return Choice("neural", CAMPPLUS_SOURCE, network)
+
+
+def _from_folder(preset: str | None, folder: Path) -> Choice:
+    own = storage.load(folder, Pretrained) if storage.holds(folder, Pretrained) else storage.load(folder, Model)
+    name = own.system.name if isinstance(own, Model) else "neural"
+    found = {"gmm": "paper", "builtin": "builtin", "neural": "neural"}.get(name, "custom")
+    require(preset in (None, found), f"{folder} is not a model for --preset {preset}; leave --preset out")
+    return Choice(found, str(folder), own)
 
 
 def choose(preset: str | None, model: str | Path | None) -> Choice:
+    """Fetches CAM++ unless something else is named. Only where nothing at all is named may `builtin` stand in."""
     require(preset in (None, *PRESETS), f"the presets are {', '.join(PRESETS)}; not {preset!r}")
     source = source_name(model)
     if source and (Path(source) / storage.DESCRIPTION).exists():
-        own = storage.load(Path(source), Model)
-        kinds = {"builtin": "BuiltinSystem", "paper": GmmSystem.__name__, "neural": NeuralSystem.__name__}
-        found = next((name for name, kind in kinds.items() if kind == type(own.system).__name__), "custom")
-        require(preset in (None, found), f"{model} is not a model for --preset {preset}; leave --preset out")
-        return Choice(found, source, own)
-    if source and preset != "neural":
+        return _from_folder(preset, Path(source))
+    if source and source != CAMPPLUS_SOURCE:
         # A mistyped folder must not be sent to a hub as if it were a name.
-        local = Path(source).exists() and not preset
-        require(local, f"{model} is not a model folder; for a pretrained network on the hub, add --preset neural")
-    if source or preset == "neural":
-        return Choice("neural", source or DEFAULT_NETWORK, _pretrained(source or DEFAULT_NETWORK))
-    return Choice(preset or "builtin")
+        allowed = preset == "neural" or (Path(source).exists() and not preset)
+        require(allowed, f"{model} is not a model folder; for a pretrained network on the hub, add --preset neural")
+        return Choice("neural", source, Pretrained.of(read_network(source)))
+    if preset in ("builtin", "paper"):
+        require(not source, f"{model} is not a model for --preset {preset}; leave --preset out")
+        return Choice(preset)
+    try:
+        return _campplus()
+    except (ArasidError, OSError) as error:
+        problem = f"cannot get CAM++ ({describe(error)})"
+    require(
+        not preset and not source, f"{problem}; try again, or download {CAMPPLUS.name} elsewhere and give it as --model"
+    )
+    return Choice("builtin", shortfall=f"{problem}, so the less accurate built-in model is used")

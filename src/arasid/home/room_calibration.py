@@ -1,29 +1,32 @@
-"""`arasid calibrate`: a slope and an offset for one real room, from a few labelled recordings."""
+"""`arasid calibrate`: moves a home's threshold as far as labelled recordings from its real room justify."""
 
+import logging
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from arasid.arrays import Array, pieces
+from arasid.arrays import RATE, Array, pieces
 from arasid.audio.files import audio_files
-from arasid.conversation.household import WINDOW, Household
-from arasid.errors import require
-from arasid.scoring.calibration import TARGET_PRIOR
-from arasid.scoring.decision import Thresholds
+from arasid.conversation.household import Household
+from arasid.errors import ArasidError, require
+from arasid.frontend.quality import without_long_pauses
+from arasid.home.manifest import Person
+from arasid.scoring.guests import GUEST_RATE
+from arasid.scoring.room import ErrorRates, RoomTrials, error_rates, fit_shift, left_out_rates, stranger_margins
 
-# A few minutes from a few people say little about guests, so the fit is held near "no change".
-SLOPE_SPREAD, OFFSET_SPREAD, MOST_INDEPENDENT_WINDOWS = 0.15, 0.7, 30
+log = logging.getLogger(__name__)
+
+WINDOW = 5 * RATE
 
 
 @dataclass(frozen=True)
-class ErrorRates:
-    missed: float
-    """The share of members' windows that are not given their name."""
-    guest_named: float
-    """How often a guest would be named, going by every window's scores for the people who did not say it."""
+class Labelled:
+    talker: str
+    source: str
+    samples: Array
 
 
 @dataclass(frozen=True)
@@ -31,8 +34,8 @@ class CalibrationReport:
     windows: int
     before: ErrorRates
     after: ErrorRates
-    slope: float
-    offset: float
+    """Each person's windows are judged by a fit to the other people's."""
+    shift: float
 
 
 def labelled_files(folder: Path, members: Sequence[str]) -> list[tuple[str, Path]]:
@@ -50,37 +53,69 @@ def labelled_files(folder: Path, members: Sequence[str]) -> list[tuple[str, Path
     return files
 
 
-def score_windows(household: Household, recordings: Sequence[tuple[str, Array]]) -> tuple[Array, Array]:
-    """Scores shaped (windows, members), and which of them are the talker's own."""
-    rows = [
-        (heard.scores, [name == member for member in household.names])
-        for name, samples in recordings
-        for window in pieces(samples, WINDOW)
-        if (heard := household.hear(window[:, None])) and heard.overlap <= 0
-    ]
+def recorded_members(members: Sequence[Person], talkers: Sequence[str]) -> tuple[Person, ...]:
+    """Only these count: a member who enrols later may be one of the calibration's guests under another name."""
+    return tuple(member for member in members if member.name in talkers)
+
+
+def room_trials(household: Household, recordings: Sequence[Labelled]) -> RoomTrials:
+    """Every window of one voice at a time."""
+    model, rows = household.model, []
+    for number, recording in enumerate(recordings):
+        for window in pieces(recording.samples, WINDOW):
+            segment = model.embed(window)
+            if segment and not (model.overlap and model.overlap.excess(without_long_pauses(window)) > 0):
+                own = household.names.index(recording.talker) if recording.talker in household.names else -1
+                rows.append((*household.scorer.calibrated(segment), own, recording.talker, number))
     require(rows, "the calibration recordings hold no speech")
-    return np.array([scores for scores, _ in rows]), np.array([own for _, own in rows])
+    return RoomTrials(*map(np.array, zip(*rows, strict=True)))
 
 
-def fit_adjustment(scores: Array, targets: Array) -> tuple[float, float]:
-    from scipy.optimize import minimize
-
-    if targets.all() or not targets.any():
-        return 1.0, 0.0
-    prior = np.log(TARGET_PRIOR / (1 - TARGET_PRIOR))
-
-    def cost(line: Array) -> float:
-        odds = line[0] * scores + line[1] + prior
-        loss = np.logaddexp(0, -odds[targets]).mean() + (1 / TARGET_PRIOR - 1) * np.logaddexp(0, odds[~targets]).mean()
-        pull = ((line[0] - 1) / SLOPE_SPREAD) ** 2 + (line[1] / OFFSET_SPREAD) ** 2
-        return float(min(targets.sum(), (~targets).sum(), MOST_INDEPENDENT_WINDOWS) * loss + pull / 2)
-
-    slope, offset = minimize(cost, [1, 0], bounds=[(0.3, 2), (-10, 10)]).x
-    return float(slope), float(offset)
+def _mislabelled(household: Household, trials: RoomTrials) -> Iterator[tuple[int, int]]:
+    """Recordings that sound like another member, and as much so as that member's own do; with that member."""
+    for number in np.unique(trials.recording):
+        rows = trials.recording == number
+        scores, own = np.median(trials.scores[rows], axis=0), trials.member[rows][0]
+        best, theirs = int(scores.argmax()), trials.scores[trials.member == scores.argmax(), scores.argmax()]
+        clearly = scores[best] > scores[own] + household.thresholds(None).min_difference if own >= 0 else len(theirs)
+        if best != own and clearly and scores[best] > max(0, np.quantile(theirs, 0.25) if len(theirs) else 0):
+            yield int(number), best
 
 
-def error_rates(scores: Array, targets: Array, thresholds: Thresholds) -> ErrorRates:
-    own = targets.any(axis=1)
-    named = [thresholds.decide(row)[1] == truth.argmax() for row, truth in zip(scores[own], targets[own], strict=True)]
-    accepted = np.mean((scores > [thresholds.least_for(member) for member in range(scores.shape[1])])[~targets])
-    return ErrorRates(float(1 - np.mean(named)), float(1 - (1 - accepted) ** scores.shape[1]))
+def _doubts(household: Household, recordings: Sequence[Labelled], found: dict[int, int]) -> str:
+    return "; ".join(
+        f"{recordings[number].source} is filed as {recordings[number].talker} and sounds like {household.names[member]}"
+        for number, member in found.items()
+    )
+
+
+def refit_shift(household: Household, recordings: Sequence[Labelled]) -> float:
+    """For recordings that a home holds already. Those that seem mislabelled are left out."""
+    trials = room_trials(household, recordings)
+    if found := dict(_mislabelled(household, trials)):
+        log.warning("%s, so calibration goes without it", _doubts(household, recordings, found))
+    guests = household.model.guest_threshold
+    return fit_shift(guests, trials.rows(~np.isin(trials.recording, list(found)))) if guests else 0.0
+
+
+def calibrate(household: Household, recordings: Sequence[Labelled], guest_rate: float | None) -> CalibrationReport:
+    """Raises `ArasidError` unless the fit is fit to be stored. `household` has no shift of its own."""
+    guests = household.model.guest_threshold
+    if guests is None:
+        raise ArasidError("this home's model has fixed thresholds, and is never tuned")
+    trials = room_trials(household, recordings)
+    require(
+        (trials.member >= 0).any() and len(set(trials.talker)) > 1,
+        "calibration needs speech of a member, and of someone else",
+    )
+    found = dict(_mislabelled(household, trials))
+    require(not found, f"{_doubts(household, recordings, found)}. Check the labels; nothing was stored")
+    shift, rate = fit_shift(guests, trials), GUEST_RATE if guest_rate is None else guest_rate
+    before, fitted = (error_rates(guests, trials, rate, own) for own in (0.0, shift))
+    if fitted.worse_than(before):
+        worst = recordings[trials.recording[stranger_margins(guests, trials, rate).argmax()]]
+        raise ArasidError(
+            f"this fit would leave {fitted.missed:.0%} of members' windows unnamed, not {before.missed:.0%}, "
+            f"and was not stored. Is {worst.source} all {worst.talker}? It sounds most like someone else"
+        )
+    return CalibrationReport(len(trials.scores), before, left_out_rates(guests, trials, rate), shift)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from arasid.arrays import Array
+from arasid.stored import stored
 
 TOP_GAUSSIANS = 5
 
@@ -29,6 +30,7 @@ class Statistics:
         )
 
 
+@stored("gmm", "weights means variances")
 @dataclass(frozen=True)
 class Gmm:
     weights: Array

@@ -14,6 +14,7 @@ import scipy
 
 from arasid.arrays import Array, seeded
 from arasid.errors import require
+from arasid.stored import stored
 
 log = logging.getLogger(__name__)
 
@@ -64,6 +65,7 @@ class ExtractorSums:
         return self
 
 
+@stored("extractor", "loadings")
 @dataclass(frozen=True)
 class Extractor:
     loadings: Array

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from arasid.arrays import Array
+from arasid.stored import stored
 
 VARIANCE_FLOOR = 1e-4
 
@@ -23,6 +24,7 @@ def pool(frames: Array) -> Array:
     return np.hstack([mean, np.sqrt(np.maximum(variance, 0) + VARIANCE_FLOOR)])
 
 
+@stored("layer", "width stride weights bias")
 @dataclass(frozen=True)
 class Layer:
     """A convolution and a rectifier. Batch normalisation is folded into the weights."""
@@ -33,6 +35,7 @@ class Layer:
     bias: Array
 
 
+@stored("network", "layers weights bias")
 @dataclass(frozen=True)
 class Network:
     layers: tuple[Layer, ...]

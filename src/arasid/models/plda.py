@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arasid.arrays import Array, pieces, unit_length
+from arasid.arrays import Array, pieces
 from arasid.errors import require
+from arasid.stored import stored
 
 log = logging.getLogger(__name__)
 
@@ -85,6 +86,7 @@ def plda_pass(
     return loadings, _ridged((residual + residual.T) / 2, 1e-6), float(objective)
 
 
+@stored("two-covariance", "mean transform between")
 @dataclass(frozen=True)
 class Plda:
     """In the space that `transform` leads to, a speaker's own variance is 1 and that between speakers is `between`."""
@@ -124,22 +126,3 @@ class Plda:
         """Gives the score of every pair, shaped (enrolled, tests)."""
         left = self.enrolled_side(enrolled)
         return lambda tests: left @ self.test_side(tests).T
-
-
-@dataclass(frozen=True)
-class Backend:
-    """Centre, LDA, length normalisation, PLDA."""
-
-    mean: Array
-    lda: Array
-    plda: Plda
-
-    @staticmethod
-    def train(vectors: Array, speakers: Array, settings: PldaSettings) -> "Backend":
-        mean, scatter, counts, sums = moments(vectors, speakers)
-        lda = train_lda(scatter, counts, sums, settings.lda_dim)
-        projected = np.vstack([unit_length((block - mean) @ lda) for block in pieces(vectors, BLOCK)])
-        return Backend(mean, lda, Plda.train(projected, speakers, settings.num_iters))
-
-    def project(self, vectors: Array) -> Array:
-        return unit_length((vectors - self.mean) @ self.lda)

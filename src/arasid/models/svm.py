@@ -6,10 +6,12 @@ from itertools import combinations
 import numpy as np
 
 from arasid.arrays import Array
+from arasid.stored import stored
 
 KERNEL_WIDTH = 0.7  # over the number of features, which are standardised
 
 
+@stored("svm", "support weights offset")
 @dataclass(frozen=True)
 class Svm:
     support: Array
@@ -33,6 +35,7 @@ class Svm:
         return float(np.exp(-KERNEL_WIDTH / len(features) * distances) @ self.weights + self.offset)
 
 
+@stored("classifier", "classes machines")
 @dataclass(frozen=True)
 class Classifier:
     """One machine for each pair of classes, and a vote."""

@@ -16,10 +16,14 @@ from arasid.frontend.mfcc import cepstra
 from arasid.frontend.pipeline import Features, clean, model_frames
 from arasid.frontend.settings import FrontEnd
 from arasid.frontend.spectrum import spectrum_blocks
+from arasid.stored import stored
 
 MOST_COPIES = 1000
 
 
+@stored(
+    "bank", "kind wet_dry_mix decay_factor diffusion pre_delay high_cut_frequency high_frequency_damping rt60 distance"
+)
 @dataclass(frozen=True)
 class Bank:
     """The defaults are the paper's 5 x 4 x 4 grid."""

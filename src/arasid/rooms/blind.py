@@ -9,6 +9,7 @@ from arasid.arrays import RATE, Array, decibels, moving_mean, pieces
 from arasid.audio.files import resample
 from arasid.frontend.spectrum import frames_of, power_of, windowed_spectra
 from arasid.models.svm import Classifier, Svm
+from arasid.stored import stored
 
 ANALYSIS_RATE = 8000
 WINDOW, HOP = 80, 20  # 10 ms frames every 2.5 ms: envelopes sampled at 400 Hz
@@ -88,6 +89,7 @@ class RoomEstimate:
     rt_class: int
 
 
+@stored("room-estimator", "mean deviation regressor two_classes four_classes")
 @dataclass(frozen=True)
 class RoomEstimator:
     mean: Array

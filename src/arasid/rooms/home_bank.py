@@ -1,10 +1,12 @@
-"""Twelve noisy, home-like rooms, in which the built-in system enrols people in place of the paper's plate."""
+"""Twelve noisy, home-like rooms, in which people are enrolled in place of the paper's plate."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import product
 
-from arasid.arrays import RATE, Array, pick, seeded
+import numpy as np
+
+from arasid.arrays import RATE, Array, pick, pieces, seeded
 from arasid.audio.filters import convolve
 from arasid.rooms.noise import add_noise, excerpt, machine_noise
 from arasid.rooms.statistical import statistical_response
@@ -25,11 +27,11 @@ def _home_bank() -> tuple[list[list[Array]], list[Array]]:
     return rooms, [machine_noise(rng, 6 * RATE) for _ in range(17)]
 
 
-def home_copies(parts: Sequence[Array]) -> list[list[Array]]:
-    """The pieces as they are, then in each of twelve noisy, home-like rooms."""
-    (rooms, noises), rng, copies = _home_bank(), seeded("home copies"), [list(parts)]
+def home_copies(speech: Sequence[Array], most: int) -> Iterator[list[Array]]:
+    """The pieces of speech in each of twelve noisy rooms. Of more than `most` samples, each room hears a part."""
+    (rooms, noises), rng = _home_bank(), seeded("home copies")
+    shares = [speech] if sum(map(len, speech)) <= most else [[part] for part in pieces(np.concatenate(speech), most)]
     for number, versions in enumerate(rooms):
-        wet = (convolve(part, versions[n % VERSIONS]) for n, part in enumerate(parts))
+        wet = (convolve(part, versions[n % VERSIONS]) for n, part in enumerate(shares[number % len(shares)]))
         snr_db = BANK_SNRS_DB[number % len(BANK_SNRS_DB)]
-        copies.append([add_noise(x, excerpt(pick(rng, noises), rng, len(x)), snr_db) for x in wet])
-    return copies
+        yield [add_noise(x, excerpt(pick(rng, noises), rng, len(x)), snr_db) for x in wet]

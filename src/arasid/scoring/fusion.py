@@ -7,8 +7,10 @@ import numpy as np
 
 from arasid.arrays import Array
 from arasid.errors import require
+from arasid.stored import stored
 
 
+@stored("fusion", "method count threshold")
 @dataclass(frozen=True)
 class Fusion:
     method: Literal["top", "top-above", "vote"] = "top"

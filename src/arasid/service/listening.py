@@ -126,7 +126,7 @@ def listen(read_members: Callable[[], Household], settings: ListenSettings) -> I
         start, position = position, position + len(buffer.samples)
         noises = [tracker.update(samples) for tracker, samples in zip(trackers, buffer.samples.T, strict=True)]
         if household := members.now():
-            rate = settings.guest_rate if household.judge.model.calibration else None
+            rate = settings.guest_rate if household.model.calibration else None
             thresholds = household.thresholds(rate, GUEST_RATE)
             for scene in scenes:
                 audio = buffer.samples[:, scene]

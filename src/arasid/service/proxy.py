@@ -218,4 +218,4 @@ class Proxy:
 
 
 def _failure(reason: str) -> Answer:
-    return Answer(COMMAND, 0, 0, 0, "unknown", None, {}, model="", extra={"error": reason})
+    return Answer(COMMAND, 0, 0, 0, "unknown", None, {}, None, model="", extra={"error": reason})

@@ -1,54 +1,116 @@
-"""What every system does: enrol these recordings, and score this window."""
+"""What every system does: embed speech, enrol a person, and score an embedding against those who are enrolled."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import TypeAlias
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeAlias
 
-import msgspec
+import numpy as np
 
-from arasid.arrays import RATE, Array, pieces
+from arasid.arrays import Array
+from arasid.errors import ArasidError
+from arasid.frontend.settings import FrontEnd
+from arasid.models.gmm import Gmm
 from arasid.rooms.banks import Bank
+from arasid.rooms.blind import RoomEstimate
+
+if TYPE_CHECKING:
+    from arasid.systems.vector import VectorSystem
+
+MOST_POOLED_FRAMES = 6000
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """What a system keeps of a stretch of speech. It owes nothing to who is enrolled."""
+
+    values: Array
+    """A vector (dimensions,) or, for a GMM, which has none, frames (frames, features)."""
+    condition: str = ""
+    """The one that a multi-condition system chose."""
+
+    @staticmethod
+    def pooled(embeddings: Sequence["Embedding"], weights: Sequence[float]) -> "Embedding":
+        """As of all that speech. Conditions cannot be mixed, so the weightiest embedding's is kept."""
+        condition = embeddings[int(np.argmax(weights))].condition
+        rows = [row for row, embedding in enumerate(embeddings) if embedding.condition == condition]
+        values = [embeddings[row].values for row in rows]
+        if values[0].ndim == 2:
+            return Embedding(np.vstack(values)[-MOST_POOLED_FRAMES:], condition)
+        mean = np.average(values, axis=0, weights=np.array(weights, np.float32)[rows])
+        return Embedding(mean * np.linalg.norm(values[0]) / np.linalg.norm(mean), condition)
+
 
 SpeakerModel: TypeAlias = dict[str, Array]
-"""One person's models."""
+"""What a system keeps of one person."""
 
-Scorer: TypeAlias = Callable[[Array], Array | None]
-"""Gives scores shaped (people, models), or None if there is no speech. No row depends on another person."""
-
-ENROLMENT_PIECE_S = 30
+EmbeddingScorer: TypeAlias = Callable[[Embedding], Array]
+"""Gives scores shaped (people, partial scores, copies). No person's depend on another's."""
 
 
-class System(msgspec.Struct, frozen=True, tag=True, dict=True):
+class System:
+    """Callers ask these properties what a system can do. Those that it lacks are None."""
+
+    @property
+    def name(self) -> str:
+        """As in `system=` of a result line."""
+        raise NotImplementedError
+
+    @property
+    def frame_model(self) -> tuple[FrontEnd, Gmm] | None:
+        """The front end and UBM, where `features` are frames such as `feats.scp` holds."""
+        return None
+
+    @property
+    def vectors(self) -> "VectorSystem | None":
+        """The embedder and back end, where speech becomes a vector. With several conditions, the clean one's."""
+        return None
+
     @property
     def part_names(self) -> tuple[str, ...]:
-        """What the columns of the scores are, where they are different kinds of score and not a bank's copies."""
+        """A name for each partial score of each copy, where they are of different kinds."""
         return ()
+
+    @property
+    def variants(self) -> dict[tuple[str, str], "System"]:
+        """By name and setup, the systems that share this one's features and speaker models."""
+        return {(self.name, "baseline"): self}
+
+    def features(self, samples: Array) -> Array:
+        """The costly step, whose rows the recipe stores: frames, or vectors. None of them if there is no speech."""
+        raise NotImplementedError
+
+    def condition_in(self, room: RoomEstimate) -> str:
+        """The condition whose models are used in this room; empty where there is no choice."""
+        return ""
+
+    def embed_features(self, features: Array, condition: str = "") -> Embedding:
+        raise NotImplementedError
+
+    def embed(self, samples: Array) -> Embedding | None:
+        """`samples` are shaped (samples,). None if they hold no speech."""
+        features = self.features(samples)
+        return self.embed_features(features) if len(features) else None
+
+    def voiceprint(self, embedding: Embedding) -> Array | None:
+        """A short unit vector to group stretches by, where the system has one."""
+        return None
 
     def enroll(self, recordings: Sequence[Array], bank: Bank) -> SpeakerModel:
         raise NotImplementedError
 
-    def scorer(self, voices: Sequence[SpeakerModel]) -> Scorer:
+    def enroll_statistics(self, counts: Array, centred: Array) -> SpeakerModel:
+        """With a `frame_model`: enrols from what `bank_statistics` gave."""
         raise NotImplementedError
 
-
-class TwoStepSystem(System, frozen=True):
-    """A system whose listening (frames, or an embedding) can be stored or shared, apart from its scoring."""
-
-    def hear(self, samples: Array) -> Array:
-        """Rows that stand for the speech in `samples`; none if there is no speech."""
+    def enroll_pooled(self, copies: Sequence[Array]) -> SpeakerModel:
+        """One model from the `features` of each copy of the same speech."""
         raise NotImplementedError
 
-    def heard_scorer(self, voices: Sequence[SpeakerModel]) -> Scorer:
+    def scorer(self, speakers: Sequence[SpeakerModel]) -> EmbeddingScorer:
         raise NotImplementedError
 
-    def pooled_voice(self, copies: Sequence[Array]) -> SpeakerModel:
-        """One model from what was heard of each copy. Copies are not more speech, so they are averaged."""
-        raise NotImplementedError
-
-    def scorer(self, voices: Sequence[SpeakerModel]) -> Scorer:
-        score = self.heard_scorer(voices)
-        return lambda samples: score(self.hear(samples))
-
-
-def enrolment_pieces(recordings: Sequence[Array], seconds: float = ENROLMENT_PIECE_S) -> Iterator[Array]:
-    """Long recordings are enrolled a piece at a time, as in ARASID 4.1, which also bounds the memory."""
-    return (piece for recording in recordings for piece in pieces(recording, round(seconds * RATE)) if len(piece))
+    def for_setup(self, name: str) -> "System":
+        """Just what one of Avila et al.'s setups needs, for export."""
+        if name:
+            raise ArasidError(f"only multi-condition models have setups such as {name!r}")
+        return self

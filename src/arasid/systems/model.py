@@ -1,86 +1,126 @@
-"""A model folder: a system with its bank, its fusion or calibration, and the detectors that guard it."""
+"""What a home uses: a system with its bank, its fusion or calibration, its thresholds and its detectors."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from arasid.arrays import Array
+import arasid.systems.catalogue  # noqa: F401
+from arasid.arrays import RATE, Array
 from arasid.errors import require
 from arasid.frontend.overlap import OverlapDetector
 from arasid.frontend.quality import FEWEST_SPEECH_S, Quality, measure_quality
 from arasid.rooms.banks import NO_BANK, Bank
 from arasid.rooms.blind import RoomEstimator
-from arasid.scoring.calibration import Calibration
-from arasid.scoring.decision import LLR_MIN_DIFFERENCE, Thresholds, guest_bound
+from arasid.scoring.calibration import Calibration, trial_qualities
+from arasid.scoring.decision import LLR_MIN_DIFFERENCE, Evidence, Thresholds
 from arasid.scoring.fusion import Fusion
-from arasid.systems.base import SpeakerModel
-from arasid.systems.builtin import BuiltinSystem
-from arasid.systems.multicondition import MultiConditionSystem
-from arasid.systems.neural import NeuralSystem
-from arasid.systems.statistical import GmmSystem, IvectorSystem
+from arasid.scoring.guests import GuestThreshold
+from arasid.stored import stored
+from arasid.systems.base import Embedding, SpeakerModel, System
+from arasid.systems.self_scale import self_scale
 
-SPEECH_SECONDS = "speech_seconds"
+QUALITY_SAMPLE = 30 * RATE
+ENOUGH_SPEECH_S = 60  # more was never calibrated on, and does not make a look-alike a member
 
 
 @dataclass(frozen=True)
+class Segment:
+    """A stretch of speech, embedded once."""
+
+    embedding: Embedding
+    speech_seconds: float
+    channel: Array
+    """RT60 (s), signal-to-noise ratio (dB), and 1 if the top band is missing."""
+
+    @staticmethod
+    def pooled(segments: Sequence["Segment"]) -> "Segment":
+        """As of all that speech, in bounded memory."""
+        seconds = [segment.speech_seconds for segment in segments]
+        embedding = Embedding.pooled([segment.embedding for segment in segments], seconds)
+        return Segment(embedding, sum(seconds), np.average([own.channel for own in segments], axis=0, weights=seconds))
+
+
+def quality_terms(speech_seconds: float, channel: Array) -> Array:
+    """What the calibration knows of one side of a trial, shaped (4,)."""
+    return np.append(np.clip(speech_seconds, FEWEST_SPEECH_S, ENOUGH_SPEECH_S) ** -0.5, channel)
+
+
+@stored("model", "system bank fusion thresholds calibration guest_threshold overlap room_estimator self_scaled")
+@dataclass(frozen=True)
 class Model:
-    system: GmmSystem | IvectorSystem | MultiConditionSystem | BuiltinSystem | NeuralSystem
+    system: System
     bank: Bank = NO_BANK
     fusion: Fusion | None = field(default_factory=Fusion)
     """None leaves the system's partial scores for the calibration to weigh."""
     thresholds: Thresholds = field(default_factory=Thresholds)
     """Used where there is no calibration."""
     calibration: Calibration | None = None
-    guest_margin: float = 0.0
-    """How far held-out guests scored above what a perfect calibration allows."""
+    guest_threshold: GuestThreshold | None = None
+    """For calibrated scores."""
     overlap: OverlapDetector | None = None
     room_estimator: RoomEstimator | None = None
-    note: str = ""
-    """How the thresholds were set, where users should be told."""
+    self_scaled: bool = False
+    """For a network that nobody has calibrated: each person's cosines get a scale on which zero is cautious."""
+
+    def _channel(self, samples: Array, quality: Quality) -> Array:
+        estimator = self.room_estimator if self.fusion is None else None
+        rt60 = estimator.rt60(samples) if estimator else 0.0
+        return np.array([min(rt60, 1.2), min(quality.snr_db, 35), quality.narrow_band])
+
+    def embed(self, samples: Array, quality: Quality | None = None) -> Segment | None:
+        """Needs no members. None if `samples` (samples,) hold too little speech."""
+        quality = quality or measure_quality(samples)
+        embedding = self.system.embed(samples) if quality.speech_seconds >= FEWEST_SPEECH_S else None
+        return Segment(embedding, quality.speech_seconds, self._channel(samples, quality)) if embedding else None
+
+    def similarity(self, one: Segment, other: Segment) -> float | None:
+        """The cosine of two segments' voiceprints, where the system has them."""
+        first, second = (self.system.voiceprint(segment.embedding) for segment in (one, other))
+        return None if first is None or second is None else float(first @ second)
 
     def enroll(self, recordings: Sequence[Array]) -> SpeakerModel:
-        seconds = sum(measure_quality(recording).speech_seconds for recording in recordings)
-        return self.system.enroll(recordings, self.bank) | {SPEECH_SECONDS: np.array(seconds)}
+        speaker = self.system.enroll(recordings, self.bank)
+        qualities = [(samples, own) for samples in recordings if (own := measure_quality(samples)).speech_seconds]
+        require(qualities, "there is no speech to enrol from")
+        seconds = [quality.speech_seconds for _, quality in qualities]
+        channels = [self._channel(samples[:QUALITY_SAMPLE], quality) for samples, quality in qualities]
+        speaker["quality"] = quality_terms(sum(seconds), np.average(channels, axis=0, weights=seconds))
+        if self.self_scaled and self.system.vectors:
+            speaker["scale"] = self_scale(self.system.vectors.embedder, recordings)
+        return speaker
 
-    def thresholds_for(self, members: int, guest_rate: float | None, default_rate: float) -> Thresholds:
-        if self.calibration is None:
+    def thresholds_for(self, members: int, guest_rate: float | None, default_rate: float, asked: int = 0) -> Thresholds:
+        """`asked` is how many of the members a guest may be taken for, if not all."""
+        if self.guest_threshold is None:
             require(guest_rate is None, "a guest rate needs calibrated scores, and this model has fixed thresholds")
             return self.thresholds
-        bound = guest_bound(default_rate if guest_rate is None else guest_rate, members)
-        return Thresholds(bound + self.guest_margin, LLR_MIN_DIFFERENCE)
+        rate = default_rate if guest_rate is None else guest_rate
+        return Thresholds(self.guest_threshold.level(rate, members, asked or members), LLR_MIN_DIFFERENCE)
 
 
-@dataclass(frozen=True)
-class Evidence:
-    """What one window says about each person, before calibration. Both arrays have a row for each."""
-
-    parts: Array
-    qualities: Array
-
-
-class Judge:
+class Scorer:
     """A model and the people that it listens for."""
 
-    def __init__(self, model: Model, voices: Sequence[SpeakerModel]) -> None:
-        self.model = model
-        self._scorer = model.system.scorer(voices)
-        self._enrolled_seconds = np.array([float(voice[SPEECH_SECONDS]) for voice in voices])
+    def __init__(self, model: Model, speakers: Sequence[SpeakerModel]) -> None:
+        self.model, self.speakers = model, speakers
+        self._scorer = model.system.scorer(speakers)
+        self._qualities = np.stack([speaker["quality"] for speaker in speakers])
 
-    def evidence(self, samples: Array, quality: Quality) -> Evidence | None:
-        raw = self._scorer(samples) if quality.speech_seconds >= FEWEST_SPEECH_S else None
-        if raw is None:
-            return None
-        estimator = self.model.room_estimator
-        rt60 = estimator.rt60(samples) if estimator and self.model.fusion is None else 0.0
-        window = [quality.speech_seconds**-0.5, min(rt60, 1.2), min(quality.snr_db, 35), quality.narrow_band]
-        qualities = np.column_stack([np.tile(window, (len(raw), 1)), np.maximum(self._enrolled_seconds, 1) ** -0.5])
-        return Evidence(self.model.fusion(raw)[:, None] if self.model.fusion else raw, qualities)
+    def trials(self, segment: Segment) -> tuple[Array, Array]:
+        """What the calibration takes: partial scores (people, parts), and qualities (people, qualities)."""
+        raw, fusion = self._scorer(segment.embedding), self.model.fusion
+        parts = fusion(raw.mean(axis=1))[:, None] if fusion else raw.reshape(len(raw), -1)
+        return parts, trial_qualities(quality_terms(segment.speech_seconds, segment.channel), self._qualities)
 
-    def scores(self, samples: Array, quality: Quality | None = None) -> Array | None:
-        """One score for each person, or None if there is no speech."""
-        evidence = self.evidence(samples, quality or measure_quality(samples))
-        if evidence is None:
-            return None
-        calibration = self.model.calibration
-        return calibration(evidence.parts, evidence.qualities) if calibration else evidence.parts[:, 0]
+    def calibrated(self, segment: Segment) -> tuple[Array, Array]:
+        """Each person's score (people,), and the qualities that `trials` gives."""
+        (parts, qualities), model = self.trials(segment), self.model
+        if model.self_scaled:
+            zero, unit = np.transpose([speaker["scale"] for speaker in self.speakers])
+            return (parts[:, 0] - zero) / unit, qualities
+        return model.calibration(parts, qualities) if model.calibration else parts[:, 0], qualities
+
+    def evidence(self, segment: Segment) -> Evidence:
+        (scores, qualities), guests = self.calibrated(segment), self.model.guest_threshold
+        return Evidence(scores, guests.lift(scores, qualities) if guests else np.zeros(len(scores)))

@@ -1,7 +1,7 @@
 """Avila et al. 2.3: models for several ranges of reverberation time, chosen by a blind estimate."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import cycle
 from typing import Literal, TypeAlias, get_args
@@ -9,14 +9,16 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 
 from arasid.arrays import Array
+from arasid.embedders.statistics import enrolment_pieces
 from arasid.errors import require
 from arasid.frontend.settings import FrontEnd
+from arasid.models.gmm import Gmm
 from arasid.rooms.banks import Bank
 from arasid.rooms.blind import CLASS_NAMES, RoomEstimate, RoomEstimator, rt_class
 from arasid.rooms.response import reverberate
-from arasid.systems.base import Scorer, SpeakerModel, System, TwoStepSystem, enrolment_pieces
-from arasid.systems.neural import NeuralSystem
-from arasid.systems.statistical import GmmSystem, IvectorSystem, StatisticalSystem
+from arasid.stored import stored
+from arasid.systems.base import Embedding, EmbeddingScorer, SpeakerModel, System
+from arasid.systems.vector import VectorSystem
 
 Setup: TypeAlias = Literal["baseline", "rt-matched", "two-condition", "four-condition"]
 SETUPS: tuple[Setup, ...] = get_args(Setup)
@@ -49,35 +51,40 @@ def true_room(rt60: float) -> RoomEstimate:
     return RoomEstimate(rt60, rt60 > 0, rt_class(rt60))
 
 
+@stored("room", "rt60 responses")
 @dataclass(frozen=True)
 class Room:
     rt60: float
     responses: tuple[Array, ...]
 
-    def hear(self, recordings: Sequence[Array]) -> list[Array]:
+    def copies(self, recordings: Sequence[Array]) -> list[Array]:
         """The recordings take the room's positions in turn."""
         return [reverberate(dry, response) for dry, response in zip(recordings, cycle(self.responses))]
 
 
+@stored("calibrated", "system slope offset")
 @dataclass(frozen=True)
 class Calibrated:
     """A system, and the line that turns its scores into log-likelihood ratios so that conditions can be pooled."""
 
-    system: GmmSystem | IvectorSystem | NeuralSystem
+    system: System
     slope: float
     offset: float
 
 
+@stored("condition", "name rt60s systems")
 @dataclass(frozen=True)
 class Condition:
     name: str
     rt60s: tuple[float, ...]
     systems: dict[str, Calibrated]
-    """By name: gmm and ivector, which share a UBM, or neural."""
+    """By name. All of them, in every condition, have the same `features`."""
 
 
-class MultiConditionSystem(System, frozen=True):
-    """The recipe scores every kind and setup from one of these; `setup` and `kind` say which `scorer` uses."""
+@stored("multi-condition", "rooms estimator conditions setup kind")
+@dataclass(frozen=True)
+class MultiConditionSystem(System):
+    """Holds every kind of system that was trained, for every setup. `kind` and `setup` say which it uses."""
 
     rooms: tuple[Room, ...]
     estimator: RoomEstimator
@@ -86,62 +93,82 @@ class MultiConditionSystem(System, frozen=True):
     kind: str = "ivector"
 
     @property
+    def name(self) -> str:
+        return "multicondition"
+
+    @property
     def rt60s(self) -> list[float]:
         return [room.rt60 for room in self.rooms]
 
-    @property
-    def _listener(self) -> TwoStepSystem:
-        """All the conditions' systems hear alike, so any will do."""
-        return next(iter(self.conditions[0].systems.values())).system
+    def _calibrated(self, condition: str) -> Calibrated:
+        return next(own for own in self.conditions if own.name == condition).systems[self.kind]
 
     @property
-    def front_end(self) -> FrontEnd | None:
-        return self._listener.front_end if isinstance(self._listener, StatisticalSystem) else None
+    def frame_model(self) -> tuple[FrontEnd, Gmm] | None:
+        return self._calibrated("clean").system.frame_model
 
-    def hear(self, samples: Array) -> Array:
-        return self._listener.hear(samples)
+    @property
+    def vectors(self) -> VectorSystem | None:
+        return self._calibrated("clean").system.vectors
 
-    def only(self, kind: str, setup: Setup) -> "MultiConditionSystem":
-        """Just what one system and setup need, for export."""
-        guesses = [true_room(rt60) for rt60 in (0.0, *self.rt60s)]
-        used = {select(setup, room, self.rt60s) for room in guesses}
+    @property
+    def variants(self) -> dict[tuple[str, str], System]:
+        kinds = self.conditions[0].systems
+        return {(kind, setup): replace(self, kind=kind, setup=setup) for kind in kinds for setup in SETUPS}
+
+    def features(self, samples: Array) -> Array:
+        return self._calibrated("clean").system.features(samples)
+
+    def condition_in(self, room: RoomEstimate) -> str:
+        return select(self.setup, room, self.rt60s)
+
+    def embed_features(self, features: Array, condition: str = "") -> Embedding:
+        condition = condition or "clean"
+        return Embedding(self._calibrated(condition).system.embed_features(features).values, condition)
+
+    def embed(self, samples: Array) -> Embedding | None:
+        if len(features := self.features(samples)) == 0:
+            return None
+        return self.embed_features(features, self.condition_in(self.estimator.estimate(samples)))
+
+    def for_setup(self, name: str) -> System:
+        """`name` is a setup, of the last kind of system unless it starts with another and a dash."""
+        kinds = list(self.conditions[0].systems)
+        choices = {f"{kind}-{setup}": (kind, setup) for kind in kinds for setup in SETUPS}
+        choices |= {setup: (kinds[-1], setup) for setup in SETUPS}
+        require(name in choices, f"cannot export {name!r}; choose from {', '.join(choices)}")
+        kind, setup = choices[name]
+        used = {select(setup, true_room(rt60), self.rt60s) for rt60 in (0.0, *self.rt60s)}
         kept = tuple(Condition(c.name, c.rt60s, {kind: c.systems[kind]}) for c in self.conditions if c.name in used)
         return MultiConditionSystem(self.rooms, self.estimator, kept, setup, kind)
 
     def enroll(self, recordings: Sequence[Array], bank: Bank) -> SpeakerModel:
         """The conditions' own rooms take the place of a bank."""
-        dry = list(enrolment_pieces(recordings, 10))
-        require(dry, "there is no audio to enrol from")
-        needed = {rt60 for condition in self.conditions for rt60 in condition.rt60s}
-        heard = {0.0: np.vstack([self.hear(piece) for piece in dry])}
-        require(len(heard[0.0]), "there is no speech to enrol from")
-        for room in (room for room in self.rooms if room.rt60 in needed):
-            heard[room.rt60] = np.vstack([self.hear(piece) for piece in room.hear(dry)])
+
+        def features_of(pieces: Sequence[Array]) -> Array:
+            found = [rows for rows in map(self.features, pieces) if len(rows)]
+            require(found, "there is no speech to enrol from")
+            return np.vstack(found)
+
+        dry, needed = enrolment_pieces(recordings, 10), {rt60 for own in self.conditions for rt60 in own.rt60s}
+        features = {0.0: features_of(dry)}
+        features |= {room.rt60: features_of(room.copies(dry)) for room in self.rooms if room.rt60 in needed}
         return {
             f"{condition.name} {kind} {part}": array
             for condition in self.conditions
             for kind, calibrated in condition.systems.items()
-            for part, array in calibrated.system.pooled_voice([heard[rt60] for rt60 in condition.rt60s]).items()
+            for part, array in calibrated.system.enroll_pooled([features[rt60] for rt60 in condition.rt60s]).items()
         }
 
-    def condition_scorers(self, voices: Sequence[SpeakerModel]) -> Callable[[str, str], Scorer]:
-        """Gives the calibrated `heard_scorer` of a condition and a kind, made when first asked for."""
+    def scorer(self, speakers: Sequence[SpeakerModel]) -> EmbeddingScorer:
+        @cache  # each condition's is made when first needed
+        def scorer_in(condition: str) -> EmbeddingScorer:
+            prefix = f"{condition} {self.kind} "
+            own = [{k.removeprefix(prefix): v for k, v in each.items() if k.startswith(prefix)} for each in speakers]
+            return self._calibrated(condition).system.scorer(own)
 
-        @cache
-        def scorer(name: str, kind: str) -> Scorer:
-            calibrated = next(condition for condition in self.conditions if condition.name == name).systems[kind]
-            prefix = f"{name} {kind} "
-            own = [{k.removeprefix(prefix): v for k, v in voice.items() if k.startswith(prefix)} for voice in voices]
-            score = calibrated.system.heard_scorer(own)
-            return lambda heard: None if (raw := score(heard)) is None else calibrated.slope * raw + calibrated.offset
-
-        return scorer
-
-    def scorer(self, voices: Sequence[SpeakerModel]) -> Scorer:
-        scorers = self.condition_scorers(voices)
-
-        def score(samples: Array) -> Array | None:
-            name = select(self.setup, self.estimator.estimate(samples), self.rt60s)
-            return scorers(name, self.kind)(self.hear(samples))
+        def score(embedding: Embedding) -> Array:
+            line = self._calibrated(embedding.condition)
+            return line.slope * scorer_in(embedding.condition)(embedding).mean(axis=1, keepdims=True) + line.offset
 
         return score

@@ -7,13 +7,14 @@ import numpy as np
 
 from arasid.arrays import RATE, Array, seeded
 from arasid.audio.files import resample
+from arasid.embedders.wideband import WidebandEmbedder
 from arasid.errors import require
 from arasid.frontend.wideband import log_mel, network_frames
 from arasid.models.network import Network
 from arasid.models.network_training import MarginSoftmax, Trainer
 from arasid.rooms.augmenter import Augmenter
 from arasid.rooms.noise import excerpt
-from arasid.systems.builtin import PIECE
+from arasid.training.channels import narrow_band
 
 NARROW_BAND_SHARE = 0.03
 EMBEDDING_SIZE = 192
@@ -51,9 +52,9 @@ def examples(
     for number, speed in enumerate(settings.speeds):
         changed = resample(voice, round(RATE * speed), RATE)
         for _ in range(max(2, round(settings.density * (len(voice) / RATE) ** 0.5))):
-            heard = augmenter.hear_anywhere(excerpt(changed, rng, PIECE), rng)
+            heard = augmenter.hear_anywhere(excerpt(changed, rng, WidebandEmbedder.piece), rng)
             if rng.random() < NARROW_BAND_SHARE:
-                heard = resample(resample(heard, RATE, 8000), 8000, RATE)
+                heard = narrow_band(heard)
             yield number, log_mel(heard).astype(np.float16)
 
 

@@ -1,115 +1,151 @@
-"""Household-like trials from held-out speakers, and the calibration and guest margin that they give."""
+"""Fits a calibration and a guest threshold to trials from simulated households."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from arasid.arrays import RATE, Array, pick, seeded
-from arasid.audio.files import resample
-from arasid.frontend.quality import measure_quality
-from arasid.rooms.augmenter import Augmenter
-from arasid.rooms.noise import add_noise, excerpt
-from arasid.rooms.response import reverberate
-from arasid.scoring.calibration import Calibration
-from arasid.scoring.decision import guest_bound
-from arasid.systems.model import Judge, Model
+from arasid.arrays import Array, seeded
+from arasid.scoring.calibration import Calibration, fit_llr
+from arasid.scoring.guests import GUEST_RATE, GuestThreshold, Rows, context, deviate
+from arasid.scoring.room import best_margins
 
-PLACES = ("close", "far", "noisy")
-WINDOW_SECONDS = (1.5, 2, 3, 5, 5, 5, 5, 8, 20)
-NARROW_BAND_SHARE = 0.08
-CONFIDENCE = 0.95
-CHECKED_RATE = 0.01  # low enough to matter, and high enough for a few dozen speakers to measure
+HOME_SIZES = (1, 2, 4, 12)
+CHECKED_RATES = (GUEST_RATE, 0.002)
+HOMES = 40
+LONG_SECONDS = 2.5
 
 
 @dataclass(frozen=True)
-class Trials:
-    """A row for each pair of a window and a voice."""
+class WorldTrials:
+    """Every window of one world against every person in it."""
 
+    corpus: str
+    sharing: str
     parts: Array
+    """Shaped (windows, people, partial scores)."""
     qualities: Array
+    """Shaped (windows, people, qualities)."""
     talker: Array
-    enrolled: Array
-    voice: Array
-    window: Array
+    """Each window's column. The next two also have one value a window."""
     place: Array
     seconds: Array
 
     @property
     def targets(self) -> Array:
-        return self.talker == self.enrolled
+        return self.talker[:, None] == np.arange(self.parts.shape[1])
+
+
+@dataclass(frozen=True)
+class Homes:
+    """A world's windows in random homes of one size. Arrays start (windows, homes)."""
+
+    world: WorldTrials
+    scores: Array
+    qualities: Array
+    own: Array
+    """Which member, if any, is the talker."""
 
     @staticmethod
-    def joined(groups: Sequence["Trials"]) -> "Trials":
-        return Trials(*(np.concatenate([getattr(group, field.name) for group in groups]) for field in fields(Trials)))
+    def draw(world: WorldTrials, scores: Array, size: int) -> "Homes":
+        people = seeded("homes", size).random((HOMES, scores.shape[1])).argsort(axis=1)[:, :size]
+        return Homes(world, scores[:, people], world.qualities[:, people], world.targets[:, people])
 
-    def rows(self, chosen: Array) -> "Trials":
-        return Trials(*(getattr(self, field.name)[chosen] for field in fields(Trials)))
+    @property
+    def guest(self) -> Array:
+        return np.logical_not(self.own.any(axis=2))
 
-
-def enrolments(recording: Array, augmenter: Augmenter, rng: np.random.Generator) -> Iterator[Array]:
-    """The recording as it is and, if it is long, a short part of it through another microphone."""
-    yield recording[: 60 * RATE]
-    if len(recording) > 30 * RATE:
-        yield augmenter.through(excerpt(recording, rng, round(rng.uniform(6, 30) * RATE)), rng, far=False)
-
-
-def _window(
-    recording: Array, place: str, augmenter: Augmenter, rooms: Sequence[Array], rng: np.random.Generator
-) -> Array:
-    samples = excerpt(recording, rng, min(len(recording), round(rng.choice(WINDOW_SECONDS) * RATE)))
-    if place != "close":
-        measured = rooms and rng.random() < 0.7
-        samples = reverberate(samples, pick(rng, rooms)) if measured else augmenter.through(samples, rng, far=True)
-        snr_db = rng.uniform(18, 35) if place == "far" else rng.uniform(4, 16)
-        samples = add_noise(samples, augmenter.noise(rng, len(samples)), snr_db)
-    if rng.random() < NARROW_BAND_SHARE:
-        samples = resample(resample(samples, RATE, 8000), 8000, RATE)
-    return samples
+    def of_best(self, values: Array) -> Array:
+        windows, homes = np.indices(self.scores.shape[:2])
+        return values[windows, homes, self.scores.argmax(axis=2)]
 
 
-def trials_of(
-    judge: Judge,
-    enrolled: Array,
-    talker: str,
-    recording: Array,
-    count: int,
-    augmenter: Augmenter,
-    rooms: Sequence[Array],
-    rng: np.random.Generator,
-) -> Iterator[Trials]:
-    """`count` windows of one talker against every voice; `enrolled` names the voices' owners."""
-    for number in range(count):
-        place = PLACES[number % len(PLACES)]
-        samples = _window(recording, place, augmenter, rooms, rng)
-        if evidence := judge.evidence(samples, measure_quality(samples)):
-            same = (np.full(len(enrolled), value) for value in (f"{talker} {number}", place, len(samples) / RATE))
-            owners = np.full(len(enrolled), talker), enrolled, np.arange(len(enrolled))
-            yield Trials(evidence.parts, evidence.qualities, *owners, *same)
+def _as_rows(tables: Iterable[Array]) -> Array:
+    return np.vstack([table.reshape(-1, table.shape[-1]) for table in tables])
 
 
-def _guest_tail(trials: Trials, ratios: Array) -> float:
-    """The score that `CHECKED_RATE` of these trials pass, or rather an upper bound on it.
-
-    A few similar pairs of voices make the tail, so it is taken over resampled speakers, at `CONFIDENCE`.
-    """
-    names, index = np.unique(np.append(trials.talker, trials.enrolled), return_inverse=True)
-    order = np.argsort(-ratios)
-    talker, enrolled = (column[order] for column in index.reshape(2, -1))
-    tails = []
-    for counts in seeded("guest tail").multinomial(len(names), np.full(len(names), 1 / len(names)), 200):
-        passed = np.cumsum(counts[talker] * counts[enrolled])
-        tails.append(ratios[order[np.searchsorted(passed, CHECKED_RATE * passed[-1])]])
-    return float(np.quantile(tails, CONFIDENCE))
+def fit_calibration(worlds: Sequence[WorldTrials]) -> Calibration:
+    parts, qualities = _as_rows(world.parts for world in worlds), _as_rows(world.qualities for world in worlds)
+    return Calibration.fit(parts, qualities, np.concatenate([world.targets.ravel() for world in worlds]))
 
 
-def calibrated(model: Model, trials: Trials) -> Model:
-    """The guest margin is what the worst place needs, with short enrolments or with long ones."""
-    calibration = Calibration.fit(trials.parts, trials.qualities, trials.targets)
-    ratios, short = (
-        calibration(trials.parts, trials.qualities),
-        trials.qualities[:, -1] > np.median(trials.qualities[:, -1]),
+def _fit_lift(homes: Sequence[Homes]) -> tuple[float, ...]:
+    """What the context adds to the best score in telling a right name from a wrong one, in that score's units."""
+    terms = _as_rows(
+        h.of_best(np.concatenate([h.scores[..., None], context(h.scores, h.qualities)], -1)) for h in homes
     )
-    groups = (~trials.targets & (trials.place == place) & length for place in PLACES for length in (short, ~short))
-    tail = max(_guest_tail(trials.rows(rows), ratios[rows]) for rows in groups if rows.any())
-    return replace(model, calibration=calibration, guest_margin=max(0.0, tail - guest_bound(CHECKED_RATE, 1)))
+    weights, _ = fit_llr(terms, np.concatenate([h.of_best(h.own).ravel() for h in homes]), 1e-3)
+    slopes = -weights[1:] / weights[0] if weights[0] > 0 else 0 * weights[1:]
+    return (*slopes.tolist(), float(-terms[:, 1:].mean(axis=0) @ slopes))
+
+
+def _fit_lifts(worlds: Sequence[WorldTrials], sizes: Sequence[int]) -> tuple[Calibration, GuestThreshold]:
+    """With every level at zero."""
+    calibration = fit_calibration(worlds)
+    scores = [calibration(world.parts, world.qualities) for world in worlds]
+    lines = [_fit_lift([Homes.draw(*pair, size) for pair in zip(worlds, scores, strict=True)]) for size in sizes]
+    return calibration, GuestThreshold(tuple(sizes), tuple(lines), ((0.0, 0.0),) * len(sizes))
+
+
+def home_sizes(worlds: Sequence[WorldTrials]) -> list[int]:
+    """Those that leave a guest in every world."""
+    return [size for size in HOME_SIZES if size < min(world.parts.shape[1] for world in worlds)]
+
+
+def left_out(worlds: Sequence[WorldTrials]) -> Iterator[tuple[list[WorldTrials], list[WorldTrials]]]:
+    """Each corpus's worlds, and the other corpora's. With one corpus, each sharing is left out instead."""
+    key = "corpus" if len({world.corpus for world in worlds}) > 1 else "sharing"
+    for name in dict.fromkeys(getattr(world, key) for world in worlds):
+        yield [w for w in worlds if getattr(w, key) == name], [w for w in worlds if getattr(w, key) != name]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One world in homes of one size, under a fit that never heard it. Arrays are shaped (windows, homes)."""
+
+    world: WorldTrials
+    margins: Array
+    """The best member's score less their lift."""
+    guest: Array
+    right: Array
+
+
+def left_out_outcomes(worlds: Sequence[WorldTrials]) -> dict[int, list[Outcome]]:
+    outcomes: dict[int, list[Outcome]] = {size: [] for size in home_sizes(worlds)}
+    for tested, fitted in left_out(worlds):
+        calibration, guests = _fit_lifts(fitted, list(outcomes))
+        for world in tested:
+            for size, own in outcomes.items():
+                homes = Homes.draw(world, calibration(world.parts, world.qualities), size)
+                _, margins = best_margins(guests, homes.scores, homes.qualities, GUEST_RATE)
+                own.append(Outcome(world, margins, homes.guest, homes.of_best(homes.own)))
+    return outcomes
+
+
+def worst_level(outcomes: Sequence[Outcome], guest_rate: float) -> float:
+    """What the worst corpus needs for its guests to be named at `guest_rate`, in short windows or in long ones."""
+    groups: dict[tuple[str, bool], list[Array]] = {}
+    for outcome in outcomes:
+        for long in (False, True):
+            rows = outcome.guest & ((outcome.world.seconds > LONG_SECONDS) == long)[:, None]
+            groups.setdefault((outcome.world.corpus, long), []).append(outcome.margins[rows])
+    margins = (np.concatenate(group) for group in groups.values())
+    return max(0.0, *(float(np.quantile(own, 1 - guest_rate, method="higher")) for own in margins if len(own)))
+
+
+def fit_levels(outcomes: dict[int, list[Outcome]]) -> Rows:
+    """For each size, the line in the deviate that passes through the worst levels at `CHECKED_RATES`."""
+    lines = []
+    for size, own in outcomes.items():
+        (near, low), (far, high) = ((deviate(rate, size), worst_level(own, rate)) for rate in CHECKED_RATES)
+        slope = max((high - low) / (far - near), 1.0)  # a handful of voices has no tail to measure
+        lines.append((low - slope * near, slope))
+    return tuple(lines)
+
+
+def fit_thresholds(
+    worlds: Sequence[WorldTrials], outcomes: dict[int, list[Outcome]]
+) -> tuple[Calibration, GuestThreshold]:
+    """Scores and lifts come from every world, and the levels from `left_out_outcomes`."""
+    calibration, guests = _fit_lifts(worlds, list(outcomes))
+    return calibration, replace(guests, levels=fit_levels(outcomes))

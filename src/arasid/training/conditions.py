@@ -6,31 +6,37 @@ from dataclasses import dataclass
 import numpy as np
 
 from arasid.arrays import Array, seeded
+from arasid.embedders.ivector import IvectorEmbedder
+from arasid.embedders.statistics import baum_welch
 from arasid.errors import require
 from arasid.frontend.settings import FrontEnd
 from arasid.models.ivector import BATCH, Extractor, ExtractorSettings
-from arasid.models.plda import Backend, PldaSettings
 from arasid.models.ubm_training import UbmSettings, train_ubm_on
+from arasid.scoring.backends import Cosine
 from arasid.scoring.calibration import fit_llr
+from arasid.systems.base import System
+from arasid.systems.gmm import GmmSystem
 from arasid.systems.multicondition import Calibrated
-from arasid.systems.neural import NeuralSystem
-from arasid.systems.statistical import GmmSystem, IvectorSystem, stacked_statistics
+from arasid.systems.vector import VectorSystem
+from arasid.training.backends import BackendSettings, train_backend
 
 MOST_TESTS_A_SPEAKER = 15
 
 
 @dataclass(frozen=True)
-class Segment:
+class TrainingSegment:
     speaker: str
     session: str
     origin: str
     """The clean utterance that this is a copy of."""
-    frames: Array
+    features: Array
 
 
-def calibration_split(segments: Sequence[Segment]) -> dict[str, tuple[list[Segment], list[Segment]]]:
+def calibration_split(
+    segments: Sequence[TrainingSegment],
+) -> dict[str, tuple[list[TrainingSegment], list[TrainingSegment]]]:
     """Each speaker's enrolment and tests: another session where there is one, and never the same utterance."""
-    people: dict[str, list[Segment]] = {}
+    people: dict[str, list[TrainingSegment]] = {}
     for segment in segments:
         people.setdefault(segment.speaker, []).append(segment)
     split = {}
@@ -44,35 +50,41 @@ def calibration_split(segments: Sequence[Segment]) -> dict[str, tuple[list[Segme
     return split
 
 
-def calibrate(system: GmmSystem | IvectorSystem | NeuralSystem, segments: Sequence[Segment]) -> Calibrated:
+def calibrate(system: System, segments: Sequence[TrainingSegment]) -> Calibrated:
     split = calibration_split(segments)
-    enrolled = (np.vstack([segment.frames for segment in enrolment]) for enrolment, _ in split.values())
-    score = system.heard_scorer([system.pooled_voice([frames]) for frames in enrolled])
     tests = [segment for _, own in split.values() for segment in own]
     require(tests, "calibration needs held-out speakers with two or more utterances")
-    scores = np.concatenate([np.asarray(score(segment.frames)) for segment in tests])
+    enrolled = (np.vstack([segment.features for segment in enrolment]) for enrolment, _ in split.values())
+    score = system.scorer([system.enroll_pooled([features]) for features in enrolled])
+    scores = np.concatenate([score(system.embed_features(segment.features)).mean(axis=1) for segment in tests])
     slopes, offset = fit_llr(scores, np.array([s.speaker == name for s in tests for name in split]))
     return Calibrated(system, float(slopes[0]), offset)
 
 
 def train_condition(
     front_end: FrontEnd,
-    training: Sequence[Segment],
-    calibration: Sequence[Segment],
+    training: Sequence[TrainingSegment],
+    calibration: Sequence[TrainingSegment],
     ubm_settings: UbmSettings,
     extractor_settings: ExtractorSettings,
-    plda_settings: PldaSettings,
-) -> dict[str, Calibrated]:
+    backend_settings: BackendSettings,
+) -> tuple[dict[str, Calibrated], tuple[int, ...]]:
+    """The GMM and i-vector systems, and the dimensions before and after the back end's projection."""
     require(training, "every speaker is held out, so none is left to train on")
-    rng, share = seeded("condition"), ubm_settings.max_frames / sum(len(segment.frames) for segment in training)
-    ubm = train_ubm_on(np.vstack([s.frames[rng.random(len(s.frames)) < share] for s in training]), ubm_settings)
-    counts, centred = stacked_statistics(ubm, [segment.frames for segment in training])
+    rng, share = seeded("condition"), ubm_settings.max_frames / sum(len(segment.features) for segment in training)
+    ubm = train_ubm_on(np.vstack([s.features[rng.random(len(s.features)) < share] for s in training]), ubm_settings)
+    counts, centred = baum_welch(ubm, [segment.features for segment in training])
     extractor = Extractor.random(ubm.means.shape, extractor_settings, len(training))
     for _ in range(extractor_settings.num_iters):
         batches = ((counts[s : s + BATCH], centred[s : s + BATCH]) for s in range(0, len(counts), BATCH))
         extractor = extractor.maximise(extractor.accumulate(batches))
-    backend = Backend.train(extractor.extract(counts, centred), np.array([s.speaker for s in training]), plda_settings)
-    return {
-        "gmm": calibrate(GmmSystem(front_end, ubm, ubm_settings.relevance), calibration),
-        "ivector": calibrate(IvectorSystem(front_end, ubm, extractor, backend), calibration),
-    }
+    vectors = extractor.extract(counts, centred)
+    backend = train_backend(Cosine(), vectors, np.array([s.speaker for s in training]), backend_settings)
+    systems = (
+        GmmSystem(front_end, ubm, ubm_settings.relevance),
+        VectorSystem(IvectorEmbedder(front_end, ubm, extractor), backend),
+    )
+    return {system.name: calibrate(system, calibration) for system in systems}, (
+        vectors.shape[1],
+        backend.project(vectors[:1]).shape[1],
+    )

@@ -2,12 +2,21 @@
 
 from argparse import Namespace
 
+from arasid.cli.output import say
+from arasid.errors import require
 from arasid.home.home import Home
 
 
 def run(arguments: Namespace) -> None:
-    report = Home(arguments.home).calibrate(arguments.folder, guest_rate=arguments.guest_rate)
-    print(f"on these {report.windows} windows  members not named  guests named")
+    require(bool(arguments.folder) != arguments.reset, "give a folder of recordings, or --reset")
+    home = Home(arguments.home)
+    if arguments.reset:
+        home.reset_calibration()
+        say("the calibration's recordings are erased, and the threshold is the model's own")
+        return
+    report = home.calibrate(arguments.folder, guest_rate=arguments.guest_rate)
+    heading = f"{report.windows} windows, each person left out of the fit"
+    print(f"{heading}  members not named  guests named")
     for when, rates in (("before", report.before), ("after", report.after)):
-        print(f"{when:{18 + len(str(report.windows))}} {rates.missed:17.1%} {rates.guest_named:13.1%}")
-    print(f"stored: scores become {report.slope:.2f} x score {report.offset:+.2f}")
+        print(f"{when:{len(heading)}}  {rates.missed:17.1%} {rates.guest_named:13.1%}")
+    print(f"stored: the threshold moves by {report.shift:+.2f}")

@@ -9,7 +9,7 @@ from arasid.errors import require
 from arasid.recipe.data.datadir import Utterance
 from arasid.recipe.data.room_sets import StoredRoom
 from arasid.systems.multicondition import Room, rt_name
-from arasid.training.conditions import Segment
+from arasid.training.conditions import TrainingSegment
 
 T = TypeVar("T")
 MOST_COPIES = 3  # of each utterance, in a condition that spans several reverberation times
@@ -27,5 +27,5 @@ def copies_for(name: str, rt60s: Sequence[float], copies: Sequence[tuple[Utteran
     return own
 
 
-def segment_of(copy: Utterance, frames: Array) -> Segment:
-    return Segment(copy.speaker, copy.session, copy.id.rpartition("-")[0], frames)
+def segment_of(copy: Utterance, features: Array) -> TrainingSegment:
+    return TrainingSegment(copy.speaker, copy.session, copy.id.rpartition("-")[0], features)

@@ -8,8 +8,11 @@ import numpy as np
 
 from arasid import storage
 from arasid.arrays import Array
+from arasid.embedders.statistics import bank_statistics
 from arasid.errors import ArasidError, require
 from arasid.files import read_text, write_text
+from arasid.frontend.settings import FrontEnd
+from arasid.models.gmm import Gmm
 from arasid.recipe.data.datadir import Utterance
 from arasid.recipe.data.sources import load_readable
 from arasid.recipe.engine.stamps import digest
@@ -17,7 +20,6 @@ from arasid.recipe.engine.step import Step, report_skipped
 from arasid.recipe.products.models import load_system
 from arasid.rooms.banks import Bank
 from arasid.systems.base import SpeakerModel
-from arasid.systems.statistical import StatisticalSystem
 
 People = Mapping[str, Sequence[Utterance]]
 Work = Callable[[list[Array]], dict[str, Array]]
@@ -46,27 +48,31 @@ def _hear_people(step: Step, work: Work, people: People, folder: Path) -> list[P
     return _files(folder, people)
 
 
-def _voice(system: Path, bank: Bank, recordings: list[Array]) -> SpeakerModel:
+def _speaker(system: Path, bank: Bank, recordings: list[Array]) -> SpeakerModel:
     return load_system(system).enroll(recordings, bank)
 
 
 def enroll_people(step: Step, system: Path, bank: Bank, people: People) -> list[Path]:
-    """The file that holds each person's voice."""
-    return _hear_people(step, partial(_voice, system.resolve(), bank), people, step.scratch)
+    """The file that holds each person's speaker model."""
+    return _hear_people(step, partial(_speaker, system.resolve(), bank), people, step.scratch)
 
 
-def read_voices(paths: Sequence[Path]) -> list[SpeakerModel]:
+def read_speakers(paths: Sequence[Path]) -> list[SpeakerModel]:
     return [dict(np.load(path)) for path in paths]
 
 
+def _frame_model(system: Path) -> tuple[FrontEnd, Gmm]:
+    if found := load_system(system.resolve()).frame_model:
+        return found
+    raise ArasidError(f"{system} has no UBM to gather statistics with")
+
+
 def _subject(system: Path, bank: Bank, people: People) -> str:
-    loaded = load_system(system.resolve())
-    require(isinstance(loaded, StatisticalSystem), f"{system} has no UBM to gather statistics with")
-    return digest(storage.digest_of((loaded.front_end, loaded.ubm, bank)), list(people.items()))
+    return digest([storage.digest_of(part) for part in (*_frame_model(system), bank)], list(people.items()))
 
 
 def _statistics(system: Path, bank: Bank, recordings: list[Array]) -> dict[str, Array]:
-    counts, centred = load_system(system).bank_statistics(recordings, bank)
+    counts, centred = bank_statistics(*_frame_model(system), recordings, bank)
     return {"counts": counts, "centred": centred}
 
 
@@ -75,13 +81,13 @@ def gather_statistics(step: Step, system: Path, bank: Bank, people: People) -> N
     _hear_people(step, partial(_statistics, system.resolve(), bank), people, step.output)
 
 
-def _voice_from_statistics(system: Path, task: tuple[Path, Path]) -> None:
-    np.savez(task[1], **load_system(system).voice(**np.load(task[0])))
+def _speaker_from_statistics(system: Path, task: tuple[Path, Path]) -> None:
+    np.savez(task[1], **load_system(system).enroll_statistics(**np.load(task[0])))  # type: ignore[arg-type]
 
 
 def enroll_from_statistics(step: Step, system: Path, bank: Bank, people: People, statistics: Path) -> list[Path]:
     same = read_text(statistics / SUBJECT) == _subject(system, bank, people)
     require(same, f"{statistics} was gathered with another UBM, bank or enrolment")
     tasks = list(zip(_files(statistics.resolve(), people), _files(step.scratch, people), strict=True))
-    step.jobs.map("enroll", partial(_voice_from_statistics, system.resolve()), tasks)
+    step.jobs.map("enroll", partial(_speaker_from_statistics, system.resolve()), tasks)
     return _files(step.scratch, people)

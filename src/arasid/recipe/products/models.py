@@ -1,83 +1,44 @@
-"""Reading what earlier steps made: models, vectors and room estimates."""
+"""Trained models that earlier steps made."""
 
-from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
-
-import numpy as np
+from typing import TypeVar
 
 from arasid import storage
-from arasid.arrays import Array
-from arasid.errors import require
-from arasid.recipe.data.archives import read_vectors, write_archive
-from arasid.recipe.data.tables import read_table, write_table
+from arasid.errors import ArasidError, require
 from arasid.recipe.engine.stamps import check_fresh
-from arasid.rooms.blind import RoomEstimate
 from arasid.systems.base import System
-from arasid.systems.builtin import BuiltinSystem
-from arasid.systems.multicondition import MultiConditionSystem
-from arasid.systems.neural import NeuralSystem
-from arasid.systems.statistical import GmmSystem, IvectorSystem
+from arasid.systems.shipped import open_model
+from arasid.systems.vector import VectorSystem
 
 T = TypeVar("T")
 
-SYSTEM_NAMES: dict[type[System], str] = {
-    GmmSystem: "gmm",
-    IvectorSystem: "ivector",
-    MultiConditionSystem: "multicondition",
-    BuiltinSystem: "builtin",
-    NeuralSystem: "neural",
-}
-ESTIMATES, EMBEDDING = "utt2estimate", "embedding"
-STAGES = {"GmmSystem": 3, "OverlapDetector": 3, "Extractor": 4, "IvectorSystem": 5, "RoomEstimator": 7}
 
-
-def check_product(folder: Path, kind: str = "") -> None:
-    maker = f"stage {STAGES[kind]}" if kind in STAGES else "the earlier stage that makes it"
+def check_product(folder: Path, stage: int | None = None) -> None:
+    """`stage` is the one of `run.sh` that makes it."""
+    maker = "the earlier stage that makes it" if stage is None else f"stage {stage}"
     require((folder / storage.DESCRIPTION).exists(), f"{folder} has no model; run {maker}")
     check_fresh(folder.resolve(), {})
 
 
-def load_product(folder: Path, kind: type[T]) -> T:
-    check_product(folder, kind.__name__)
+def load_product(folder: Path, kind: type[T], stage: int | None = None) -> T:
+    check_product(folder, stage)
     return storage.load(folder, kind)
 
 
 @lru_cache(maxsize=1)  # a job's tasks share one system
-def load_system(folder: Path) -> Any:
-    kinds = {kind.__name__: kind for kind in SYSTEM_NAMES}
-    found = storage.read_description(folder)["kind"]
-    require(found in kinds, f"{folder} holds a {found}, which is not a speaker-recognition system")
-    return storage.load(folder, kinds[found])
+def load_system(folder: Path) -> System:
+    """A step's system, or that of an exported or shipped model."""
+    return storage.load(folder, System) if storage.holds(folder, System) else open_model(folder).system
 
 
-def write_vectors(output: Path, final: Path, name: str, chunks: Iterable[Sequence[tuple[str, str, Array]]]) -> None:
-    """Writes `name`.ark, `name`.scp and utt2spk from chunks of key, speaker and vector. They will move to `final`."""
-    speakers = {}
-
-    def entries() -> Iterable[tuple[str, Array]]:
-        for chunk in chunks:
-            for key, speaker, vector in chunk:
-                speakers[key] = speaker
-                yield key, vector
-
-    offsets = write_archive(output / f"{name}.ark", entries())
-    write_table(output / f"{name}.scp", {key: f"{final / name}.ark:{at}" for key, at in offsets.items()})
-    write_table(output / "utt2spk", speakers)
+def checked_system(folder: Path, stage: int | None = None) -> System:
+    check_product(folder, stage)
+    return load_system(folder.resolve())
 
 
-def read_labelled_vectors(folder: Path, name: str) -> tuple[Array, Array]:
-    """The vectors and their speakers."""
-    (keys, vectors), speakers = read_vectors(folder / f"{name}.scp"), read_table(folder / "utt2spk")
-    require(speakers.keys() >= set(keys), f"{folder / 'utt2spk'} lacks some of {name}.scp's keys")
-    return vectors, np.array([speakers[key] for key in keys])
-
-
-def write_estimates(folder: Path, estimates: Mapping[str, RoomEstimate]) -> None:
-    write_table(folder / ESTIMATES, {n: f"{e.rt60:.6f} {e.reverberant:d} {e.rt_class}" for n, e in estimates.items()})
-
-
-def read_estimates(folder: Path) -> dict[str, RoomEstimate]:
-    rows = ((name, *value.split()) for name, value in read_table(folder / ESTIMATES).items())
-    return {name: RoomEstimate(float(rt60), wet == "1", int(kind)) for name, rt60, wet, kind in rows}
+def load_vector_system(folder: Path) -> VectorSystem:
+    system = load_system(folder.resolve())
+    if system.vectors is system:
+        return system.vectors
+    raise ArasidError(f"{folder} is not one embedder and one back end; try exp/plda, or a network")

@@ -11,7 +11,8 @@ from arasid.recipe.data.datadir import Utterance, read_data_dir
 from arasid.recipe.data.sources import load_readable
 from arasid.recipe.engine.parallel import Launcher
 from arasid.recipe.engine.step import making, report_skipped
-from arasid.recipe.products.models import load_product, write_estimates
+from arasid.recipe.products.estimates import write_estimates
+from arasid.recipe.products.models import load_product
 from arasid.recipe.report.results import condition_groups, count_line, join, mean_groups, write_results
 from arasid.rooms.blind import RoomEstimate, RoomEstimator, rt_class
 
@@ -41,7 +42,7 @@ def result_lines(utterances: Sequence[Utterance], estimates: Sequence[RoomEstima
 
 
 def run(estimator: Path, data: Path, result: Path, *, launcher: Launcher, keys: str = "") -> None:
-    work, utterances = partial(estimate_chunk, load_product(estimator, RoomEstimator)), read_data_dir(data)
+    work, utterances = partial(estimate_chunk, load_product(estimator, RoomEstimator, 7)), read_data_dir(data)
     with making("estimate_rooms", result, [estimator, data], keys, launcher) as step:
         done = list(step.jobs.map("estimate", work, chunks(utterances, 100)))
         report_skipped([problem for _, problems in done for problem in problems], len(utterances))

@@ -99,7 +99,7 @@ def run(
     noise: Path | None = None,
     keys: str = "",
 ) -> None:
-    loaded, people = load_product(detector, OverlapDetector), by_speaker(read_data_dir(data))
+    loaded, people = load_product(detector, OverlapDetector, 3), by_speaker(read_data_dir(data))
     require(len(people) >= 2, f"mixtures need two or more speakers in {data}")
     with making("evaluate_detectors", result, [detector, data, rooms, meeting, noise], [windows, keys]) as step:
         voices = [voice for own in people.values() if (voice := joined_audio(own, 60)).any()]

@@ -1,29 +1,28 @@
 """Writes i-vectors as Kaldi vector archives."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from arasid import storage
 from arasid.arrays import Array, chunks
-from arasid.errors import require
-from arasid.models.ivector import BATCH, Extractor
+from arasid.embedders.statistics import baum_welch
+from arasid.errors import ArasidError
+from arasid.frontend.settings import FrontEnd
+from arasid.models.gmm import Gmm
+from arasid.models.ivector import BATCH
 from arasid.recipe.engine.parallel import Launcher
 from arasid.recipe.engine.stamps import FEATURES
 from arasid.recipe.engine.step import making
 from arasid.recipe.products.features import Stored, segments, stored_features
-from arasid.recipe.products.models import load_product, write_vectors
-from arasid.systems.statistical import GmmSystem, stacked_statistics
+from arasid.recipe.products.models import check_product, load_vector_system
+from arasid.recipe.products.vectors import IVECTOR, write_vectors
 
 
-@lru_cache(maxsize=1)  # a job's tasks share the extractor, and the products that it makes on first use
-def _extractor(folder: Path) -> Extractor:
-    return storage.load(folder, Extractor)
-
-
-def extract_chunk(system: GmmSystem, folder: Path, cut: bool, stored: Sequence[Stored]) -> list[tuple[str, str, Array]]:
-    extractor, front_end = _extractor(folder), system.front_end
+def extract_chunk(
+    system: Path, front_end: FrontEnd, ubm: Gmm, cut: bool, stored: Sequence[Stored]
+) -> list[tuple[str, str, Array]]:
+    embedder = load_vector_system(system).embedder
 
     def parts() -> Iterator[tuple[str, str, Array]]:
         for item in stored:
@@ -38,15 +37,16 @@ def extract_chunk(system: GmmSystem, folder: Path, cut: bool, stored: Sequence[S
     remaining, vectors = parts(), list[tuple[str, str, Array]]()
     while batch := list(islice(remaining, BATCH)):
         names, speakers, frames = zip(*batch, strict=True)
-        vectors += zip(names, speakers, extractor.extract(*stacked_statistics(system.ubm, frames)), strict=True)
+        vectors += zip(names, speakers, embedder.from_statistics(*baum_welch(ubm, frames)), strict=True)
     return vectors
 
 
-def run(ubm: Path, extractor: Path, data: Path, vectors: Path, *, launcher: Launcher, cut: bool = False) -> None:
-    system = load_product(ubm, GmmSystem)
-    fits = load_product(extractor, Extractor).loadings.shape[:2] == system.ubm.means.shape
-    require(fits, f"{extractor} was not trained on {ubm}")
-    stored = stored_features(data, system.front_end)
-    with making("extract_ivectors", vectors, [ubm, extractor, data, data / FEATURES], cut, launcher) as step:
-        work = partial(extract_chunk, system, extractor.resolve(), cut)
-        write_vectors(step.output, step.final, "ivector", step.jobs.map("extract", work, chunks(stored, 600)))
+def run(system: Path, data: Path, vectors: Path, *, launcher: Launcher, cut: bool = False) -> None:
+    check_product(system, 4)
+    embedder = load_vector_system(system).embedder
+    if not embedder.frame_model:
+        raise ArasidError(f"{system} has no i-vector extractor; use steps/extract_embeddings.sh")
+    stored = stored_features(data, embedder.frame_model[0])
+    with making("extract_ivectors", vectors, [system, data, data / FEATURES], cut, launcher) as step:
+        work = partial(extract_chunk, system.resolve(), *embedder.frame_model, cut)
+        write_vectors(step, embedder, IVECTOR, step.jobs.map("extract", work, chunks(stored, 600)))

@@ -14,7 +14,7 @@ from arasid.rooms.banks import Bank
 def run(
     ubm: Path, enroll: Path, statistics: Path, *, launcher: Launcher, bank_config: Path, bank_opts: str = ""
 ) -> None:
-    check_product(ubm, "GmmSystem")
+    check_product(ubm, 3)
     bank, people = read_conf(bank_config, Bank, bank_opts), by_speaker(read_data_dir(enroll))
     with making("gather_statistics", statistics, [ubm, enroll, bank_config], bank, launcher) as step:
         gather_statistics(step, ubm, bank, people)

@@ -12,13 +12,11 @@ from arasid.errors import require
 from arasid.recipe.data.conf import read_conf
 from arasid.recipe.data.datadir import Utterance, by_speaker, read_data_dir
 from arasid.recipe.data.populations import Population, populations
-from arasid.recipe.data.sources import load_readable
 from arasid.recipe.engine.parallel import Launcher
-from arasid.recipe.engine.stamps import FEATURES
 from arasid.recipe.engine.step import making
-from arasid.recipe.products.enrolment import enroll_from_statistics, enroll_people, read_voices
-from arasid.recipe.products.features import Stored, stored_features
-from arasid.recipe.products.models import SYSTEM_NAMES, check_product, load_system
+from arasid.recipe.products.enrolment import enroll_from_statistics, enroll_people, read_speakers
+from arasid.recipe.products.models import checked_system, load_system
+from arasid.recipe.products.readers import Reader, feature_readers
 from arasid.recipe.report.results import (
     MARGINS,
     condition_groups,
@@ -31,8 +29,7 @@ from arasid.recipe.report.results import (
 from arasid.rooms.banks import Bank
 from arasid.scoring.fusion import TABLE_4, Fusion
 from arasid.scoring.metrics import chance_right, margins, speaker_interval
-from arasid.systems.base import Scorer
-from arasid.systems.statistical import StatisticalSystem
+from arasid.systems.base import EmbeddingScorer
 
 log = logging.getLogger(__name__)
 
@@ -40,10 +37,9 @@ WINDOWS_AT_ONCE = 100
 
 
 @lru_cache(maxsize=1)
-def _scorer(folder: Path, voices: tuple[Path, ...]) -> Scorer:
+def _scorer(folder: Path, speakers: tuple[Path, ...]) -> EmbeddingScorer:
     _scorer.cache_clear()  # or two populations' models would be held at once
-    system = load_system(folder)
-    return (system.heard_scorer if isinstance(system, StatisticalSystem) else system.scorer)(read_voices(voices))
+    return load_system(folder).scorer(read_speakers(speakers))
 
 
 def _truth(population: Population, windows: Sequence[Utterance]) -> Array:
@@ -51,18 +47,13 @@ def _truth(population: Population, windows: Sequence[Utterance]) -> Array:
     return np.searchsorted(population.people, [windows[row].speaker for row in population.rows])
 
 
-def score_chunk(
-    folder: Path, fusions: Sequence[Fusion], task: tuple[tuple[Path, ...], Sequence[Stored | Utterance | None]]
-) -> Array:
+def score_chunk(folder: Path, fusions: Sequence[Fusion], task: tuple[tuple[Path, ...], Sequence[Reader]]) -> Array:
     """Shaped (1 + fusions, windows, people): first the unreverberated model alone. NaN where there was no speech."""
-    voices, windows = task
-    scores = np.full((1 + len(fusions), len(windows), len(voices)), np.nan, np.float32)
-    for row, window in enumerate(windows):
-        if isinstance(window, Stored):
-            inputs = [window.frames(load_system(folder).front_end)]
-        else:
-            inputs = [samples for _, samples in load_readable([window] if window else [], [])]
-        if inputs and (raw := _scorer(folder, voices)(inputs[0])) is not None:
+    speakers, windows = task
+    scores = np.full((1 + len(fusions), len(windows), len(speakers)), np.nan, np.float32)
+    for row, read in enumerate(windows):
+        if len(features := read()):
+            raw = _scorer(folder, speakers)(load_system(folder).embed_features(features)).mean(axis=1)
             scores[:, row] = [raw[:, 0], *(fusion(raw) for fusion in fusions)]
     return scores
 
@@ -102,6 +93,7 @@ def run(
     bank_config: Path,
     bank_opts: str = "",
     statistics: Path | None = None,
+    embeddings: Path | None = None,
     group_size: int = 4,
     all_fusions: bool = False,
     intervals: bool = False,
@@ -109,28 +101,24 @@ def run(
 ) -> None:
     require(group_size >= 2, "--group-size must be 2 or more")
     parse_keys(keys)
-    check_product(system)
-    bank, loaded = read_conf(bank_config, Bank, bank_opts), load_system(system.resolve())
+    bank, loaded = read_conf(bank_config, Bank, bank_opts), checked_system(system)
+    require(len(loaded.variants) == 1, f"{system} chooses its models by the room; use steps/verify.sh")
     people = by_speaker(read_data_dir(enroll))
     windows = [window for window in read_data_dir(test) if window.speaker in people]
     require(windows, f"nobody in {test} is enrolled in {enroll}")
     groups = populations(list(people), windows)
     for group in groups:
         require(len(group.people) >= 2, f"identification needs two or more people, and {group.people[0]} is alone")
-    inputs: list[Stored | Utterance | None] = list(windows)
-    from_features = isinstance(loaded, StatisticalSystem)
-    if from_features:
-        stored = {item.utterance.id: item for item in stored_features(test, loaded.front_end)}
-        inputs = [stored.get(window.id) for window in windows]
-    sources = [system, enroll, test, test / FEATURES if from_features else None, bank_config, statistics]
+    inputs, stored = feature_readers(system, test, windows, embeddings)
+    sources = [system, enroll, test, stored, bank_config, statistics]
     with making("identify", result, sources, [bank, group_size, all_fusions, intervals, keys], launcher) as step:
         if len(people) < group_size:
             log.warning("homes have %d people, not %d: no more are enrolled", len(people), group_size)
         fusions = TABLE_4 if all_fusions else TABLE_4[:1]
         enrol = partial(enroll_from_statistics, statistics=statistics) if statistics else enroll_people
-        voices = dict(zip(people, enrol(step, system, bank, people), strict=True))
+        speakers = dict(zip(people, enrol(step, system, bank, people), strict=True))
         tasks = [
-            (tuple(voices[name] for name in group.people), [inputs[row] for row in part])
+            (tuple(speakers[name] for name in group.people), [inputs[row] for row in part])
             for group in groups
             for part in chunks(group.rows, WINDOWS_AT_ONCE)
         ]
@@ -140,7 +128,7 @@ def run(
             log.warning("%d of %d windows had no speech to score, and count as wrong", unscored, len(windows))
 
         variants = [("none", "")] + [(bank.kind, f"fusion={f.name}" if n else "") for n, f in enumerate(fusions)]
-        head, lines, right = f"system={SYSTEM_NAMES[type(loaded)]}", list[str](), np.zeros(len(windows))
+        head, lines, right = f"system={loaded.name}", list[str](), np.zeros(len(windows))
         for number, (kind, fusion) in enumerate(variants if bank.size > 1 else variants[:1]):
             for group, table in zip(groups, tables, strict=True):
                 right[group.rows] = chance_right(table[number], _truth(group, windows), group_size)

@@ -30,6 +30,10 @@ PATH_OPTIONS = (
     "meeting",
     "trials",
     "embedding",
+    "crema",
+    "speechocean",
+    "an4",
+    "arabic-commands",
 )
 LIBRARIES = ("arasid", "numpy", "scipy", "pyroomacoustics", "scikit-learn")
 

@@ -5,24 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid.arrays import Array, pieces, unit_length
+from arasid.arrays import Array, pieces
 from arasid.errors import ArasidError, require
 from arasid.files import atomic_file
-from arasid.models.plda import Backend
 from arasid.recipe.data.archives import read_vectors
 from arasid.recipe.data.trials import trial_blocks, write_scores
-from arasid.recipe.products.models import check_product, load_system
-from arasid.systems.neural import NeuralSystem
-from arasid.systems.statistical import IvectorSystem
+from arasid.recipe.products.models import check_product, load_vector_system
 
 DENSE_ABOVE = 0.03  # of all pairs, from where one product for all of them is quicker than one for each trial
-
-
-def _backend(folder: Path) -> Backend | None:
-    check_product(folder)
-    system = load_system(folder.resolve())
-    require(isinstance(system, IvectorSystem | NeuralSystem), f"{folder} does not compare vectors; try exp/plda")
-    return system.backend
 
 
 def paired_products(left: Array, right: Array, rows: Array, columns: Array) -> Array:
@@ -44,14 +34,12 @@ def _positions(names: Sequence[str], known: Mapping[str, int], scp: Path) -> Arr
 
 def run(system: Path, enroll: Path, test: Path, trials: Path, scores: Path) -> None:
     require(scores.resolve() not in {path.resolve() for path in (enroll, test, trials)}, "the scores file comes last")
-    backend, sets = _backend(system), {scp: read_vectors(scp) for scp in {enroll, test}}
+    check_product(system)
+    backend, sets = load_vector_system(system).backend, {scp: read_vectors(scp) for scp in {enroll, test}}
     left, right = sets[enroll][1], sets[test][1]
-    size = len(backend.mean) if backend else left.shape[1]
+    size = backend.input_size or left.shape[1]
     require(left.shape[1] == right.shape[1] == size, f"the vectors must all have {size} dimensions")
-    if backend:
-        left, right = backend.plda.enrolled_side(backend.project(left)), backend.plda.test_side(backend.project(right))
-    else:
-        left, right = unit_length(left), unit_length(right)
+    left, right = backend.enrolled_side(backend.project(left)), backend.test_side(backend.project(right))
     places = {scp: {key: row for row, key in enumerate(keys)} for scp, (keys, _) in sets.items()}
     with atomic_file(scores) as partial, partial.open("w", encoding="utf-8") as file:
         for enrolled, tested in trial_blocks(trials):

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from arasid import storage
 from arasid.arrays import Array, seeded
+from arasid.embedders.wideband import ConcatenatedEmbedder, SupervectorEmbedder, TdnnEmbedder
 from arasid.errors import require
 from arasid.frontend.wideband import gmm_frames
-from arasid.models.comparison import Comparer
-from arasid.models.gmm import Gmm
 from arasid.models.network import Network
 from arasid.models.ubm_training import UbmSettings, train_ubm_on
 from arasid.recipe.data.conf import read_conf
@@ -20,9 +20,12 @@ from arasid.recipe.engine.parallel import Launcher
 from arasid.recipe.engine.step import making
 from arasid.recipe.products.models import load_product
 from arasid.recipe.products.shards import read_shard, shard_files
-from arasid.systems.builtin import KINDS, BuiltinSystem, embedding, supervector
+from arasid.scoring.backends import AsNorm, Backend, Fused
+from arasid.scoring.nap import Nap, draw_cohort
+from arasid.systems.vector import VectorSystem
 
 UBM_EXAMPLES, FRAME_STRIDE = 6000, 4
+ALL_SPEECH_S = 3600.0  # its embedders are quick, so every room hears the whole enrolment
 
 
 @dataclass(frozen=True)
@@ -40,11 +43,13 @@ class BuiltinSettings:
         require(self.cohort_size >= 2, "cohort-size must be 2 or more")
 
 
-def write_vectors(ubm: Gmm, network: Network, stride: int, task: tuple[Path, Path]) -> None:
+def write_vectors(embedder: ConcatenatedEmbedder, stride: int, task: tuple[Path, Path]) -> None:
     (frames, labels), target = read_shard(task[0]), task[1]
-    supervectors = np.stack([supervector(ubm, [levels]).astype(np.float16) for levels in frames[::stride]])
-    embeddings = np.stack([embedding(network, [levels]) for levels in frames[::stride]])
-    np.savez(target, labels=labels[::stride], supervector=supervectors, network=embeddings)
+    vectors: dict[str, Any] = {
+        part.name: np.stack([part.embed_levels([levels]).astype(np.float16) for levels in frames[::stride]])
+        for part in embedder.parts
+    }
+    np.savez(target, labels=labels[::stride], **vectors)
 
 
 def read_vectors(paths: Sequence[Path], kind: str) -> Iterator[tuple[Array, Array]]:
@@ -63,14 +68,12 @@ def run(examples: Path, network: Path, system: Path, *, launcher: Launcher, conf
         ubm = train_ubm_on(
             np.vstack([gmm_frames(levels)[::FRAME_STRIDE] for levels in sample]), UbmSettings(settings.num_gauss, 6)
         )
-        paths = [step.scratch / f"vectors.{n}.npz" for n in range(len(shards))]
-        step.jobs.map(
-            "vectors",
-            partial(write_vectors, ubm, trained, settings.example_stride),
-            list(zip(shards, paths, strict=True)),
-        )
-        first, second = (
-            Comparer.train(partial(read_vectors, paths, kind), rank, settings.cohort_size)
-            for kind, rank in zip(KINDS, (settings.supervector_rank, settings.network_rank), strict=True)
-        )
-        storage.save(step.output, BuiltinSystem(ubm, trained, (first, second)))
+        embedder = ConcatenatedEmbedder((SupervectorEmbedder(ubm), TdnnEmbedder(trained)))
+        paths, backends = [step.scratch / f"vectors.{n}.npz" for n in range(len(shards))], dict[str, Backend]()
+        work = partial(write_vectors, embedder, settings.example_stride)
+        step.jobs.map("vectors", work, list(zip(shards, paths, strict=True)))
+        for part, rank in zip(embedder.parts, (settings.supervector_rank, settings.network_rank), strict=True):
+            batches = partial(read_vectors, paths, part.name)
+            nap = Nap.train(batches, rank)
+            backends[part.name] = AsNorm(nap, nap.project(draw_cohort(batches, settings.cohort_size)))
+        storage.save(step.output, VectorSystem(embedder, Fused(backends), ALL_SPEECH_S))

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from arasid import storage
 from arasid.frontend.settings import FrontEnd
 from arasid.models.ivector import ExtractorSettings
-from arasid.models.plda import PldaSettings
 from arasid.models.ubm_training import UbmSettings
 from arasid.recipe.data.conditions import copies_for, enrolment_rooms, segment_of
 from arasid.recipe.data.conf import read_conf, read_front_end
@@ -24,6 +24,7 @@ from arasid.recipe.products.features import Stored, segments, stored_features
 from arasid.recipe.products.models import load_product
 from arasid.rooms.blind import RoomEstimator
 from arasid.systems.multicondition import Condition, MultiConditionSystem, condition_ranges
+from arasid.training.backends import BackendSettings
 from arasid.training.conditions import train_condition
 
 log = logging.getLogger(__name__)
@@ -38,10 +39,13 @@ class ConditionSettings:
     lda_dim: int = 35
     relevance: float = 10
     max_frames: int = 300_000
+    backend: Literal["plda", "nap", "cosine"] = "plda"
+    cohort_size: int = 0
 
-    def parts(self) -> tuple[UbmSettings, ExtractorSettings, PldaSettings]:
+    def parts(self) -> tuple[UbmSettings, ExtractorSettings, BackendSettings]:
         ubm = UbmSettings(self.num_gauss, max_frames=self.max_frames, relevance=self.relevance)
-        return ubm, ExtractorSettings(self.ivector_dim), PldaSettings(self.lda_dim)
+        backend = BackendSettings(self.lda_dim, backend=self.backend, cohort_size=self.cohort_size)
+        return ubm, ExtractorSettings(self.ivector_dim), backend
 
     def __post_init__(self) -> None:
         self.parts()
@@ -52,12 +56,14 @@ def train_one(
     settings: ConditionSettings,
     held_out: set[str],
     task: tuple[str, tuple[float, ...], Sequence[Stored]],
-) -> Condition:
+) -> tuple[Condition, tuple[int, ...]]:
+    """The models, and the i-vector and LDA dimensions that the data supported."""
     name, rt60s, stored = task
     parts = [segment_of(utterance, frames) for utterance, frames in segments(stored, front_end)]
     training = [part for part in parts if part.speaker not in held_out]
     calibration = [part for part in parts if part.speaker in held_out] or training
-    return Condition(name, rt60s, train_condition(front_end, training, calibration, *settings.parts()))
+    systems, dimensions = train_condition(front_end, training, calibration, *settings.parts())
+    return Condition(name, rt60s, systems), dimensions
 
 
 def run(
@@ -75,7 +81,7 @@ def run(
     settings, front_end = read_conf(config, ConditionSettings, opts), read_front_end(frontend_config)
     stored, blind, responses = (
         stored_features(data, front_end),
-        load_product(estimator, RoomEstimator),
+        load_product(estimator, RoomEstimator, 7),
         read_rooms(rooms),
     )
     by_time, copies = enrolment_rooms(responses), [(item.utterance, item) for item in stored]
@@ -84,10 +90,10 @@ def run(
     tasks.sort(key=lambda task: -len(task[2]))
     inputs = [data, data / FEATURES, rooms, estimator, held_out, config, frontend_config]
     with making("train_conditions", models, inputs, [settings, front_end], launcher) as step:
-        conditions = tuple(
+        trained = list(
             step.jobs.map("condition", partial(train_one, front_end, settings, speakers_in(held_out)), tasks)
         )
-        lda = np.min([c.systems["ivector"].system.backend.lda.shape for c in conditions], axis=0)  # type: ignore[union-attr]
-        if tuple(lda) != (settings.ivector_dim, settings.lda_dim):
+        lda = np.min([shape for _, shape in trained], axis=0)
+        if lda[0] < settings.ivector_dim or lda[1] < min(settings.lda_dim, settings.ivector_dim):
             log.warning("i-vectors and LDA are capped at %d and %d dimensions: all that the data supports", *lda)
-        storage.save(step.output, MultiConditionSystem(by_time, blind, conditions))
+        storage.save(step.output, MultiConditionSystem(by_time, blind, tuple(own for own, _ in trained)))

@@ -1,4 +1,4 @@
-"""Trains the total-variability matrix by EM."""
+"""Trains the total-variability matrix by EM. The result is a system that compares i-vectors by cosine."""
 
 import logging
 from collections.abc import Sequence
@@ -11,6 +11,8 @@ import numpy as np
 
 from arasid import storage
 from arasid.arrays import chunks
+from arasid.embedders.ivector import IvectorEmbedder
+from arasid.embedders.statistics import baum_welch
 from arasid.models.ivector import BATCH, Extractor, ExtractorSettings, ExtractorSums
 from arasid.recipe.data.conf import read_conf
 from arasid.recipe.engine.parallel import Launcher
@@ -18,7 +20,8 @@ from arasid.recipe.engine.stamps import FEATURES
 from arasid.recipe.engine.step import making
 from arasid.recipe.products.features import Stored, segments, stored_features
 from arasid.recipe.products.models import load_product
-from arasid.systems.statistical import GmmSystem, stacked_statistics
+from arasid.systems.gmm import GmmSystem
+from arasid.systems.vector import VectorSystem
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +33,7 @@ def write_statistics(system: GmmSystem, task: tuple[Path, Sequence[Stored]]) -> 
     stem, stored = task
     parts, batches = (frames for _, frames in segments(stored, system.front_end)), list[tuple[Path, int]]()
     while batch := list(islice(parts, BATCH)):
-        counts, centred = stacked_statistics(system.ubm, batch)
+        counts, centred = baum_welch(system.ubm, batch)
         batches.append((stem.with_name(f"{stem.name}.{len(batches)}.npz"), len(batch)))
         np.savez(batches[-1][0], counts=counts, centred=centred)
     return batches
@@ -41,7 +44,7 @@ def accumulate(loadings: Path, batches: Sequence[Path]) -> ExtractorSums:
 
 
 def run(ubm: Path, data: Path, extractor: Path, *, launcher: Launcher, config: Path, opts: str = "") -> None:
-    settings, system = read_conf(config, ExtractorSettings, opts), load_product(ubm, GmmSystem)
+    settings, system = read_conf(config, ExtractorSettings, opts), load_product(ubm, GmmSystem, 3)
     stored = stored_features(data, system.front_end)
     with making("train_extractor", extractor, [ubm, data, data / FEATURES, config], settings, launcher) as step:
         tasks = [(step.scratch / f"statistics.{n}", part) for n, part in enumerate(chunks(stored, 300))]
@@ -56,4 +59,4 @@ def run(ubm: Path, data: Path, extractor: Path, *, launcher: Launcher, config: P
             log.info(
                 "pass %d of %d: objective %.3f a segment", number, settings.num_iters, sums.objective / sums.utterances
             )
-        storage.save(step.output, model)
+        storage.save(step.output, VectorSystem(IvectorEmbedder(system.front_end, system.ubm, model)))

@@ -18,7 +18,7 @@ from arasid.recipe.engine.parallel import Launcher
 from arasid.recipe.engine.stamps import FEATURES
 from arasid.recipe.engine.step import making
 from arasid.recipe.products.features import Stored, stored_features
-from arasid.systems.statistical import GmmSystem
+from arasid.systems.gmm import GmmSystem
 
 MOST_SHARDS = 32
 SAMPLED_UTTERANCES = 50

@@ -11,17 +11,15 @@ from typing import Any
 import numpy as np
 
 from arasid.arrays import Array, chunks
-from arasid.errors import require
 from arasid.recipe.data.datadir import Utterance, by_speaker, read_data_dir
 from arasid.recipe.data.populations import populations
-from arasid.recipe.data.sources import load
 from arasid.recipe.data.trials import resolve_trials
 from arasid.recipe.engine.parallel import Launcher
-from arasid.recipe.engine.stamps import FEATURES
 from arasid.recipe.engine.step import making
-from arasid.recipe.products.enrolment import enroll_people, read_voices
-from arasid.recipe.products.features import Stored, stored_features
-from arasid.recipe.products.models import check_product, load_system, read_estimates
+from arasid.recipe.products.enrolment import enroll_people, read_speakers
+from arasid.recipe.products.estimates import read_estimates
+from arasid.recipe.products.models import checked_system, load_system
+from arasid.recipe.products.readers import Reader, feature_readers
 from arasid.recipe.report.results import (
     CURVES,
     condition_groups,
@@ -34,7 +32,8 @@ from arasid.recipe.report.results import (
 from arasid.rooms.banks import NO_BANK
 from arasid.rooms.blind import RoomEstimate
 from arasid.scoring.metrics import Verification, error_rates, verification_figures
-from arasid.systems.multicondition import SETUPS, MultiConditionSystem, Setup, select, true_room
+from arasid.systems.base import System
+from arasid.systems.multicondition import true_room
 
 log = logging.getLogger(__name__)
 
@@ -44,16 +43,13 @@ NO_SPEECH_SCORE = -100.0
 @dataclass(frozen=True)
 class Variant:
     kind: str
-    setup: Setup
+    setup: str
     oracle: bool
 
     @staticmethod
-    def all_of(system: MultiConditionSystem, *, labelled: bool) -> list["Variant"]:
+    def all_of(system: System, *, labelled: bool) -> list["Variant"]:
         """Where the tests' rooms are labelled, each setup that selects is also given the truth."""
-        every = (
-            Variant(kind, setup, oracle)
-            for kind, setup, oracle in product(system.conditions[0].systems, SETUPS, (False, True))
-        )
+        every = (Variant(*names, oracle) for names, oracle in product(system.variants, (False, True)))
         return [variant for variant in every if not variant.oracle or (labelled and variant.setup != "baseline")]
 
     @property
@@ -64,30 +60,27 @@ class Variant:
 @dataclass(frozen=True)
 class Test:
     utterance: Utterance
-    stored: Stored | None
+    read: Reader
     room: RoomEstimate | None
-    voices: Sequence[Path]
+    speakers: Sequence[Path]
 
 
 def score_chunk(folder: Path, variants: Sequence[Variant], tests: Sequence[Test]) -> Array:
-    """Shaped (variants, the chunk's trials)."""
-    system: MultiConditionSystem = load_system(folder)
-    columns = {path: column for column, path in enumerate(sorted({path for test in tests for path in test.voices}))}
-    scorers, scores = system.condition_scorers(read_voices(list(columns))), []
+    """Shaped (variants, the chunk's trials). Setups that choose the same models share their scores."""
+    columns = {path: column for column, path in enumerate(sorted({path for test in tests for path in test.speakers}))}
+    systems, speakers, scores = load_system(folder).variants, read_speakers(list(columns)), []
+    scorers = {
+        kind: (system, system.scorer(speakers)) for (kind, setup), system in systems.items() if setup == "baseline"
+    }
     for test in tests:
-        table = np.full((len(variants), len(test.voices)), np.nan, np.float32)
-        if test.room and (test.stored or not system.front_end):
-            heard = (
-                test.stored.frames(system.front_end)
-                if test.stored and system.front_end
-                else system.hear(load(test.utterance))
-            )
+        table = np.full((len(variants), len(test.speakers)), np.nan, np.float32)
+        if test.room and len(features := test.read()):
             rooms = {False: test.room, True: true_room(test.utterance.rt60)}
-            choices = [(select(v.setup, rooms[v.oracle], system.rt60s), v.kind) for v in variants]
-            scored = {choice: scorers(*choice)(heard) for choice in set(choices)}
-            for row, choice in enumerate(choices):
-                if (values := scored[choice]) is not None:
-                    table[row] = values[[columns[path] for path in test.voices], 0]
+            choices = [(v.kind, systems[v.kind, v.setup].condition_in(rooms[v.oracle])) for v in variants]
+            for kind, condition in set(choices):
+                system, score = scorers[kind]
+                best = score(system.embed_features(features, condition)).mean(axis=1).max(axis=1)
+                table[[choice == (kind, condition) for choice in choices]] = best[[columns[p] for p in test.speakers]]
         scores.append(table)
     return np.hstack(scores)
 
@@ -143,12 +136,11 @@ def run(
     *,
     launcher: Launcher,
     trials: Path | None = None,
+    embeddings: Path | None = None,
     keys: str = "",
 ) -> None:
     parse_keys(keys)
-    check_product(models)
-    system = load_system(models.resolve())
-    require(isinstance(system, MultiConditionSystem), f"{models} was not made by steps/train_conditions.sh")
+    system = checked_system(models)
     people, tested = by_speaker(read_data_dir(enroll)), {u.id: u for u in read_data_dir(test)}
     if trials:
         pairs = resolve_trials(trials, people, list(tested.values()))
@@ -161,15 +153,17 @@ def run(
             for row in group.rows
             for name in group.people
         ]
-    stored = {s.utterance.id: s for s in stored_features(test, system.front_end)} if system.front_end else {}
-    inputs = [models, enroll, test, test / FEATURES if stored else None, estimates, trials]
+    readers, stored = feature_readers(models, test, list(tested.values()), embeddings)
+    reader_of, inputs = dict(zip(tested, readers, strict=True)), [models, enroll, test, stored, estimates, trials]
     with making("verify", result, inputs, keys, launcher) as step:
-        voices = dict(zip(people, enroll_people(step, models, NO_BANK, people), strict=True))
+        speakers = dict(zip(people, enroll_people(step, models, NO_BANK, people), strict=True))
         rooms, rows_of = read_estimates(estimates), dict[str, list[int]]()
         for row, (_, name, _) in enumerate(pairs):
             rows_of.setdefault(name, []).append(row)
         names = list(rows_of)
-        tests = [Test(tested[n], stored.get(n), rooms.get(n), [voices[pairs[r][0]] for r in rows_of[n]]) for n in names]
+        tests = [
+            Test(tested[n], reader_of[n], rooms.get(n), [speakers[pairs[r][0]] for r in rows_of[n]]) for n in names
+        ]
         variants = Variant.all_of(system, labelled=(test / "utt2rt60").exists())
         done = step.jobs.map("score", partial(score_chunk, models.resolve(), variants), chunks(tests, 200))
         scores = np.empty((len(variants), len(pairs)), np.float32)

@@ -1,0 +1,95 @@
+"""What every embedder does."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import ClassVar
+
+import numpy as np
+
+from arasid.arrays import RATE, Array, seeded, unit_length
+from arasid.errors import require
+from arasid.frontend.quality import speech_pieces
+from arasid.frontend.settings import FrontEnd
+from arasid.models.gmm import Gmm
+from arasid.rooms.banks import Bank, bank_audio
+
+BANK_SECONDS = 8  # of a person's speech go into each copy, since a network is slow
+
+
+class Embedder:
+    """Works in two steps, so that the recipe can store what the first gives: features, and from them a vector."""
+
+    name: ClassVar[str]
+    """As in `system=` of a result line."""
+
+    @property
+    def frame_model(self) -> tuple[FrontEnd, Gmm] | None:
+        """The front end and UBM, if the features are frames such as `feats.scp` holds. Otherwise they are vectors."""
+        return None
+
+    def probe(self) -> Array | None:
+        """For someone else's network: the unit embedding of a fixed sound, by which it is recognised."""
+        return None
+
+    def features(self, samples: Array) -> Array:
+        """Rows that stand for the speech in `samples` (samples,); none if there is no speech."""
+        raise NotImplementedError
+
+    def vector(self, features: Array) -> Array:
+        """Shaped (dimensions,)."""
+        return unit_length(features.mean(axis=0))
+
+    def pooled_vector(self, copies: Sequence[Array]) -> Array:
+        """One vector from the features of each copy of the same speech."""
+        return self.vector(np.vstack(copies))
+
+    def from_statistics(self, counts: Array, centred: Array) -> Array:
+        """With a `frame_model`: (copies, dimensions) from counts (copies, Gaussians) and their centred sums."""
+        raise NotImplementedError
+
+    def pieces(self, recordings: Sequence[Array]) -> list[Array]:
+        """The recordings, cut to the length that is embedded at once."""
+        raise NotImplementedError
+
+    def embed_pieces(self, pieces: Sequence[Array]) -> Array:
+        """One vector from what `pieces` gave, or from copies of that."""
+        raise NotImplementedError
+
+    def bank_vectors(self, recordings: Sequence[Array], bank: Bank) -> Array:
+        """Shaped (the bank's copies, dimensions)."""
+        raise NotImplementedError
+
+
+class PieceEmbedder(Embedder):
+    """Embeds speech in pieces as long as those that it was trained on."""
+
+    piece: ClassVar[int]
+    shortest: ClassVar[int]
+    """Both in samples."""
+
+    def piece_features(self, pieces: Sequence[Array]) -> Array:
+        """Rows whose mean is the vector of one or more pieces."""
+        raise NotImplementedError
+
+    def pieces(self, recordings: Sequence[Array]) -> list[Array]:
+        return [piece for recording in recordings for piece in speech_pieces(recording, self.piece, self.shortest)]
+
+    def features(self, samples: Array) -> Array:
+        pieces = self.pieces([samples])
+        return self.piece_features(pieces) if pieces else np.zeros((0, 0), np.float32)
+
+    def embed_pieces(self, pieces: Sequence[Array]) -> Array:
+        return self.vector(self.piece_features(pieces))
+
+    def bank_vectors(self, recordings: Sequence[Array], bank: Bank) -> Array:
+        pieces = self.pieces(recordings)
+        require(pieces, "there is no speech to enrol from")
+        return np.stack([self.embed_pieces(copy) for copy in _bank_copies(pieces, bank)])
+
+
+def _bank_copies(pieces: Sequence[Array], bank: Bank) -> Iterator[Sequence[Array]]:
+    yield pieces
+    if bank.size > 1:
+        share = BANK_SECONDS * RATE // min(4, len(pieces))
+        sample = np.concatenate([pieces[n][:share] for n in seeded("neural bank").permutation(len(pieces))[:4]])
+        yield from ([copy] for copy in islice(bank_audio(sample, bank), 1, None))

@@ -1,0 +1,51 @@
+"""i-vectors of the papers' front end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from arasid.arrays import Array
+from arasid.embedders.base import Embedder
+from arasid.embedders.statistics import bank_statistics, enrolment_pieces, pooled_statistics
+from arasid.frontend.pipeline import extract, model_frames
+from arasid.frontend.settings import FrontEnd
+from arasid.models.gmm import Gmm
+from arasid.models.ivector import Extractor
+from arasid.rooms.banks import Bank
+from arasid.stored import stored
+
+
+@stored("ivector", "front_end ubm extractor")
+@dataclass(frozen=True)
+class IvectorEmbedder(Embedder):
+    name = "ivector"
+
+    front_end: FrontEnd
+    ubm: Gmm
+    extractor: Extractor
+
+    @property
+    def frame_model(self) -> tuple[FrontEnd, Gmm]:
+        return self.front_end, self.ubm
+
+    def features(self, samples: Array) -> Array:
+        return model_frames(extract(samples, self.front_end), self.front_end)
+
+    def vector(self, features: Array) -> Array:
+        return self.pooled_vector([features])
+
+    def pooled_vector(self, copies: Sequence[Array]) -> Array:
+        return self.from_statistics(*pooled_statistics(self.ubm, copies))[0]
+
+    def from_statistics(self, counts: Array, centred: Array) -> Array:
+        return self.extractor.extract(counts, centred)
+
+    def pieces(self, recordings: Sequence[Array]) -> list[Array]:
+        return enrolment_pieces(recordings)
+
+    def embed_pieces(self, pieces: Sequence[Array]) -> Array:
+        return self.vector(np.vstack([self.features(piece) for piece in pieces]))
+
+    def bank_vectors(self, recordings: Sequence[Array], bank: Bank) -> Array:
+        return self.from_statistics(*bank_statistics(self.front_end, self.ubm, recordings, bank))

@@ -1,0 +1,57 @@
+"""The threshold that keeps guests out. A guest who is recorded like the members lifts all their scores, and so it."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import TypeAlias
+
+import numpy as np
+
+from arasid.arrays import Array
+from arasid.errors import require
+from arasid.stored import stored
+
+GUEST_RATE = 0.03
+
+Rows: TypeAlias = tuple[tuple[float, ...], ...]
+
+
+def check_guest_rate(guest_rate: float) -> None:
+    require(1e-6 <= guest_rate <= 0.5, f"a guest rate is a share from 0.000001 to 0.5 (0.03 is 3%), not {guest_rate:g}")
+
+
+def deviate(guest_rate: float, members: int) -> float:
+    """How far into a normal tail each member's threshold lies, if a guest is to pass any of them at `guest_rate`."""
+    check_guest_rate(guest_rate)
+    return NormalDist().inv_cdf((1 - guest_rate) ** (1 / members))
+
+
+def context(scores: Array, qualities: Array) -> Array:
+    """Each member's terms (..., members, terms), from scores (..., members) and their trials' qualities."""
+    others = (scores.sum(axis=-1, keepdims=True) - scores) / max(1, scores.shape[-1] - 1)
+    return np.concatenate([others[..., None], qualities], axis=-1)
+
+
+@stored("guest-threshold", "sizes lifts levels")
+@dataclass(frozen=True)
+class GuestThreshold:
+    """Fitted for homes of a few sizes, and interpolated between them. Each table has a row for each size."""
+
+    sizes: tuple[int, ...]
+    lifts: Rows
+    """The lift is linear in the `context`, and zero on average: its slopes, and then its offset."""
+    levels: Rows
+    """The level is a line in the `deviate`: its intercept and slope."""
+
+    def _for(self, members: int, rows: Rows) -> Array:
+        shares = [np.interp(np.log(members), np.log(self.sizes), one) for one in np.eye(len(self.sizes))]
+        return np.array(shares) @ np.array(rows)
+
+    def lift(self, scores: Array, qualities: Array) -> Array:
+        """Shaped as `scores` (..., members): what this stretch adds to each member's `level`."""
+        line = self._for(scores.shape[-1], self.lifts)
+        return context(scores, qualities) @ line[:-1] + line[-1]
+
+    def level(self, guest_rate: float, members: int, asked: int) -> float:
+        """The usual threshold in a home of `members`, of whom a guest may be taken for `asked`."""
+        intercept, slope = self._for(members, self.levels)
+        return float(intercept + slope * deviate(guest_rate, asked))

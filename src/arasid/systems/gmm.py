@@ -1,0 +1,48 @@
+"""ARASID's GMM-UBM system, which has no vectors: it scores frames against adapted means."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from arasid.arrays import Array
+from arasid.embedders.statistics import bank_statistics, pooled_statistics
+from arasid.frontend.pipeline import extract, model_frames
+from arasid.frontend.settings import FrontEnd
+from arasid.models.gmm import AdaptedModels, Gmm, map_offsets
+from arasid.rooms.banks import Bank
+from arasid.stored import stored
+from arasid.systems.base import Embedding, EmbeddingScorer, SpeakerModel, System
+
+
+@stored("gmm-ubm", "front_end ubm relevance")
+@dataclass(frozen=True)
+class GmmSystem(System):
+    front_end: FrontEnd
+    ubm: Gmm
+    relevance: float = 10.0
+
+    @property
+    def name(self) -> str:
+        return "gmm"
+
+    @property
+    def frame_model(self) -> tuple[FrontEnd, Gmm]:
+        return self.front_end, self.ubm
+
+    def features(self, samples: Array) -> Array:
+        return model_frames(extract(samples, self.front_end), self.front_end)
+
+    def embed_features(self, features: Array, condition: str = "") -> Embedding:
+        return Embedding(features)
+
+    def enroll(self, recordings: Sequence[Array], bank: Bank) -> SpeakerModel:
+        return self.enroll_statistics(*bank_statistics(self.front_end, self.ubm, recordings, bank))
+
+    def enroll_statistics(self, counts: Array, centred: Array) -> SpeakerModel:
+        return {"offsets": map_offsets(counts, centred, self.relevance)}
+
+    def enroll_pooled(self, copies: Sequence[Array]) -> SpeakerModel:
+        return self.enroll_statistics(*pooled_statistics(self.ubm, copies))
+
+    def scorer(self, speakers: Sequence[SpeakerModel]) -> EmbeddingScorer:
+        models = AdaptedModels([speaker["offsets"] for speaker in speakers])
+        return lambda embedding: models.score(self.ubm, embedding.values).reshape(len(speakers), 1, -1)

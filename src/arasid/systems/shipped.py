@@ -1,0 +1,99 @@
+"""The models that come with the package, and what they lend to a user's network or export."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from arasid import storage
+from arasid.arrays import Array
+from arasid.embedders.pretrained import PretrainedEmbedder, same_network
+from arasid.errors import ArasidError, require
+from arasid.rooms.blind import RoomEstimator
+from arasid.scoring.backends import Cosine
+from arasid.scoring.calibration import Calibration
+from arasid.scoring.decision import Thresholds
+from arasid.scoring.guests import GuestThreshold
+from arasid.stored import stored
+from arasid.systems.model import Model
+from arasid.systems.vector import VectorSystem
+
+SHIPPED = Path(__file__).parent.parent / "presets"
+SELF_SCALED_THRESHOLDS = Thresholds(0, 0.1)
+
+
+@stored("measured-network", "probe room_seconds calibration guest_threshold")
+@dataclass(frozen=True)
+class MeasuredNetwork:
+    """What ships for a pretrained network: how to use its cosines, and none of its weights."""
+
+    probe: Array
+    room_seconds: float
+    calibration: Calibration
+    guest_threshold: GuestThreshold
+
+    @staticmethod
+    def of(model: Model, probe: Array) -> "MeasuredNetwork":
+        system, calibration, guests = model.system.vectors, model.calibration, model.guest_threshold
+        if not (system and calibration and guests and model.room_estimator and model.fusion is None):
+            raise ArasidError("a network ships with --held-out, --rt-estimator and --fusion=calibration")
+        require(system.backend == Cosine() and model.bank.size == 1, "a network ships with plain cosines, and no bank")
+        return MeasuredNetwork(probe, system.room_seconds, calibration, guests)
+
+
+@stored("pretrained", "embedder probe")
+@dataclass(frozen=True)
+class Pretrained:
+    """What a home keeps of a pretrained network. Its thresholds are those of whichever release opens it."""
+
+    embedder: PretrainedEmbedder
+    probe: Array | None
+    """None where it must be computed."""
+
+    @staticmethod
+    def of(embedder: PretrainedEmbedder) -> "Pretrained":
+        return Pretrained(embedder, embedder.probe())
+
+    def measured(self) -> Path | None:
+        """The shipped folder for this network, if there is one."""
+        probe = self.embedder.probe() if self.probe is None else self.probe
+        folders = sorted(SHIPPED.glob("neural-*"))
+        return next((f for f in folders if same_network(probe, storage.load_field(f, MeasuredNetwork, "probe"))), None)
+
+    def model(self) -> Model:
+        overlap = storage.load_field(SHIPPED / "builtin", Model, "overlap")
+        if not (folder := self.measured()):
+            return Model(
+                VectorSystem(self.embedder), thresholds=SELF_SCALED_THRESHOLDS, overlap=overlap, self_scaled=True
+            )
+        own = storage.load(folder, MeasuredNetwork)
+        return Model(
+            VectorSystem(self.embedder, room_seconds=own.room_seconds),
+            fusion=None,
+            calibration=own.calibration,
+            guest_threshold=own.guest_threshold,
+            overlap=overlap,
+            room_estimator=room_estimator(),
+        )
+
+
+def room_estimator() -> RoomEstimator:
+    return storage.load_field(SHIPPED / "builtin", Model, "room_estimator")
+
+
+def open_model(folder: Path) -> Model:
+    """The model that a folder stands for, whether it holds a whole one or just a network."""
+    if storage.holds(folder, Pretrained):
+        return storage.load(folder, Pretrained).model()
+    model = storage.load(folder, Model)
+    if model.calibration and not model.guest_threshold:  # format 1 had none
+        return replace(model, guest_threshold=storage.load_field(SHIPPED / "builtin", Model, "guest_threshold"))
+    return model
+
+
+def model_digest(folder: Path) -> str:
+    """Changes whenever `open_model` would give other scores."""
+    description = storage.read_description(folder)
+    if not storage.holds(folder, Pretrained):
+        return description.digest
+    lenders = [storage.read_description(own).digest for own in (SHIPPED / "builtin", *sorted(SHIPPED.glob("neural-*")))]
+    return hashlib.sha256(" ".join([description.digest, *lenders]).encode()).hexdigest()[:16]

@@ -1,0 +1,71 @@
+"""Any embedder with any back end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from arasid.arrays import RATE, Array
+from arasid.embedders.base import Embedder
+from arasid.frontend.settings import FrontEnd
+from arasid.models.gmm import Gmm
+from arasid.rooms.banks import Bank
+from arasid.rooms.home_bank import home_copies
+from arasid.scoring.backends import Backend, Cosine
+from arasid.stored import stored
+from arasid.systems.base import Embedding, EmbeddingScorer, SpeakerModel, System
+
+
+@stored("vectors", "embedder backend room_seconds")
+@dataclass(frozen=True)
+class VectorSystem(System):
+    embedder: Embedder
+    backend: Backend = field(default_factory=Cosine)
+    room_seconds: float = 0.0
+    """Of a person's speech are also heard in each of twelve home-like rooms, which together make one more copy."""
+
+    @property
+    def name(self) -> str:
+        return self.embedder.name
+
+    @property
+    def frame_model(self) -> tuple[FrontEnd, Gmm] | None:
+        return self.embedder.frame_model
+
+    @property
+    def vectors(self) -> "VectorSystem":
+        return self
+
+    @property
+    def part_names(self) -> tuple[str, ...]:
+        copies = ("dry", "rooms") if self.room_seconds else ("dry",)
+        return tuple(f"{part}-{copy}".strip("-") for part in self.backend.part_names for copy in copies)
+
+    def features(self, samples: Array) -> Array:
+        return self.embedder.features(samples)
+
+    def embed_features(self, features: Array, condition: str = "") -> Embedding:
+        return Embedding(self.embedder.vector(features))
+
+    def voiceprint(self, embedding: Embedding) -> Array:
+        return self.backend.voiceprints(embedding.values[None])[0]
+
+    def _speaker(self, vectors: Array) -> SpeakerModel:
+        return {"sides": self.backend.enrolled_side(self.backend.project(vectors))}
+
+    def enroll(self, recordings: Sequence[Array], bank: Bank) -> SpeakerModel:
+        vectors = self.embedder.bank_vectors(recordings, bank)
+        if self.room_seconds:
+            copies = home_copies(self.embedder.pieces(recordings), round(self.room_seconds * RATE))
+            vectors = np.vstack([vectors, np.mean([vectors[0], *map(self.embedder.embed_pieces, copies)], axis=0)])
+        return self._speaker(vectors)
+
+    def enroll_statistics(self, counts: Array, centred: Array) -> SpeakerModel:
+        return self._speaker(self.embedder.from_statistics(counts, centred))
+
+    def enroll_pooled(self, copies: Sequence[Array]) -> SpeakerModel:
+        return self._speaker(self.embedder.pooled_vector(copies)[None])
+
+    def scorer(self, speakers: Sequence[SpeakerModel]) -> EmbeddingScorer:
+        score, parts = self.backend.scorer(np.vstack([own["sides"] for own in speakers])), len(self.backend.part_names)
+        return lambda embedding: score(embedding.values[None]).reshape(parts, len(speakers), -1).swapaxes(0, 1)

@@ -1,0 +1,128 @@
+"""The default model's download, against a hub of our own on loopback."""
+
+import json
+import shutil
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from helpers import READERS, ROOT, free_port, json_lines, provided, reader, run, voice, wav
+
+from arasid import Home
+from arasid.home.presets import CAMPPLUS
+
+OTHER_NETWORK = ROOT / "tests/stored/0.1.0/random.onnx"
+COMMIT = "c" * 40
+
+
+class Hub(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        hub = self.server
+        hub.requests.append((self.path, str(self.headers).lower()))
+        hub.answering.wait()
+        listing = json.dumps({"id": "lab/voices", "sha": COMMIT, "siblings": [{"rfilename": n} for n in hub.files]})
+        content = listing.encode() if self.path.startswith("/api/") else hub.files.get(self.path.rpartition("/")[2])
+        self.send_response(403 if content is None else 200)
+        self.send_header("X-Repo-Commit", CAMPPLUS.revision if CAMPPLUS.revision in self.path else COMMIT)
+        self.send_header("ETag", f'"{len(content or b""):064d}"')
+        self.send_header("Content-Length", str(len(content or b"")))
+        self.end_headers()
+        return content or b""
+
+    def do_GET(self):
+        self.wfile.write(self.do_HEAD())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
+    server.files, server.requests, server.answering = {}, [], threading.Event()
+    server.answering.set()
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    monkeypatch.delenv("HF_HUB_OFFLINE")
+    monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub cache"))
+    monkeypatch.setenv("HF_TOKEN", "hf_secret")
+    yield server
+    server.answering.set()
+    server.shutdown()
+
+
+@pytest.fixture
+def enroll(tmp_path):
+    return lambda *options, **more: run(
+        "arasid", "enroll", "ann", wav(tmp_path / "a.wav", voice(1, 4)), *options, **more
+    )
+
+
+@pytest.mark.parametrize("trouble", ["refuses", "is silent", "is down", "gives another network", "gives rubbish"])
+def test_without_campplus_the_home_takes_builtin_and_says_how_to_convert(hub, enroll, monkeypatch, tmp_path, trouble):
+    if trouble == "is silent":
+        hub.answering.clear()
+    elif trouble == "is down":
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{free_port()}")
+    elif trouble != "refuses":
+        hub.files[CAMPPLUS.name] = b"<html>" if trouble == "gives rubbish" else OTHER_NETWORK.read_bytes()
+    said = enroll("--home", tmp_path / "my home", timeout=60).stderr
+    (line,) = [line for line in said.splitlines() if "built-in" in line]
+    assert f"arasid convert --preset neural --home '{tmp_path}/my home'" in line
+    assert Home(tmp_path / "my home").store.read().preset == "builtin"
+    assert not list(tmp_path.glob("hub cache/**/*.onnx"))
+
+
+def test_only_a_first_enrolment_that_wants_a_network_asks_and_it_sends_just_the_files_name(hub, enroll):
+    assert "cannot get CAM++" in enroll("--preset", "neural", status=2).stderr
+    assert not Home().path.exists()
+    assert {path for path, _ in hub.requests} == {f"/{CAMPPLUS.repository}/resolve/{CAMPPLUS.revision}/{CAMPPLUS.name}"}
+    assert not any(word in headers for _, headers in hub.requests for word in ("secret", "torch", "agent/"))
+    hub.requests.clear()
+    enroll("--preset", "builtin")
+    enroll()
+    assert hub.requests == []
+
+
+def test_a_named_repository_is_listed_before_anything_is_fetched_and_read_at_one_commit(hub, enroll):
+    hub.files = dict.fromkeys(("a.onnx", "b.onnx"), OTHER_NETWORK.read_bytes())
+    assert "several .onnx files" in enroll("--preset", "neural", "--model", "lab/voices", status=2).stderr
+    assert not [path for path, _ in hub.requests if "/resolve/" in path]
+    enroll("--preset", "neural", "--model", "lab/voices@v1:b.onnx")
+    paths = [path for path, _ in hub.requests if "lab/voices" in path]
+    assert any(path.startswith("/api/models/lab/voices/revision/v1") for path in paths)
+    assert {path for path in paths if "/resolve/" in path} == {f"/lab/voices/resolve/{COMMIT}/b.onnx"}
+
+
+WATCH_IMPORT = """
+import os, sys
+sys.addaudithook(lambda event, arguments: event == "import" and arguments[0] == "onnxruntime"
+                 and print(os.environ.get("ORT_DISABLE_TELEMETRY")))
+from arasid.cli.main import main
+main(sys.argv[1:])
+"""
+
+
+def test_onnxruntimes_telemetry_is_off_before_it_is_imported(tmp_path):
+    command = ["enroll", "ann", wav(tmp_path / "a.wav", voice(1, 4)), "--model", OTHER_NETWORK]
+    user = {"ORT_DISABLE_TELEMETRY": "0", "HOME": str(tmp_path / "user"), "XDG_CACHE_HOME": ""}
+    assert run(sys.executable, "-c", WATCH_IMPORT, *command, env=user).stdout.split()[:1] == ["1"]
+    assert not list(tmp_path.glob("user/**/*icrosoft*"))
+
+
+@pytest.mark.slow
+def test_a_first_enrolment_fetches_campplus_and_the_home_then_works_offline(hub, corpus, tmp_path):
+    hub.files[CAMPPLUS.name] = provided("ARASID_CAMPPLUS", "CAM++ as an ONNX file").read_bytes()
+    first, second = (
+        run("arasid", "enroll", n, wav(tmp_path / "e.wav", reader(READERS[n], 0, 30))) for n in ("ann", "bo")
+    )
+    assert "fetching the CAM++ speaker network (28 MB)" in first.stderr
+    assert "CAM++" not in second.stderr
+    hub.requests.clear()
+    shutil.rmtree(tmp_path / "hub cache")
+    clips = [wav(tmp_path / f"{name}.wav", reader(READERS[name], 1, 5)) for name in ("ann", "bo", "guest")]
+    answers = json_lines(run("arasid", "identify", *clips, "--whole", "--json", "--guest-rate", 0.03).stdout)
+    assert [answer["speaker"] for answer in answers] == ["ann", "bo", None]
+    assert answers[0]["model"].startswith("neural-")
+    assert hub.requests == []
