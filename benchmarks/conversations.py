@@ -12,8 +12,8 @@ from scenes import across_room, chapters, parser, readers, recordings
 from arasid import Home
 from arasid.arrays import RATE, pick, seeded
 from arasid.audio.files import encode_audio, read_audio
-from arasid.recipe.data.rttm import read_rttm
 from arasid.rooms.noise import excerpt
+from arasid.study.labels import read_labels
 
 STEP = RATE // 100
 MEETING_GUEST, MEETING_ENROLMENT_S = "MEE007", 20
@@ -62,7 +62,7 @@ def meeting(corpus, scratch):
     """Each member enrols from their first 20 s of speaking alone, which is then left out of the scoring."""
     audio = read_audio(corpus / "ami/ES2002a.opus")
     talking, scored, home = {}, np.ones(len(audio) // STEP, bool), Home(scratch / "meeting")
-    for start, end, name in read_rttm(corpus / "ami/ES2002a.rttm"):
+    for start, end, name in read_labels(corpus / "ami/ES2002a.rttm"):
         talking.setdefault(name, np.zeros(len(scored), bool))[round(100 * start) : round(100 * end)] = True
     for name in talking.keys() - {MEETING_GUEST}:
         frames = np.flatnonzero(talking[name] & (np.sum(list(talking.values()), axis=0) == 1))[

@@ -25,7 +25,6 @@ from arasid.recipe.data.conf import read_conf
 from arasid.recipe.data.datadir import read_data_dir
 from arasid.recipe.data.microphones import read_microphones
 from arasid.recipe.data.room_sets import read_rooms
-from arasid.recipe.data.rttm import read_rttm
 from arasid.recipe.data.sources import Copy
 from arasid.recipe.engine.runner import bare_word, parse_request
 from arasid.recipe.engine.slurm import sbatch_command
@@ -33,6 +32,7 @@ from arasid.recipe.steps.make_copies import CopySettings
 from arasid.recipe.steps.make_rooms import RoomSettings
 from arasid.rooms.banks import Bank
 from arasid.service.broker import Address
+from arasid.study.labels import read_labels
 from arasid.systems.model import Model
 from arasid.systems.shipped import SHIPPED
 
@@ -75,7 +75,8 @@ FILES = {
     "conf": (lambda path: read_conf(path, Bank), "--kind=plate # why\n--wet-dry-mix=0.2,0.3\n--pre-delay=0\n"),
     "trials": (lambda path: list(trials.read_trials(path)), "a b target\n1 x/1.wav x/2.wav\n"),
     "scores": (scores_and, "a b 1.5\na c -2\n"),
-    "rttm": (read_rttm, "SPEAKER f 1 0.5 2 <NA> <NA> ann <NA> <NA>\n"),
+    "rttm": (read_labels, "SPEAKER f 1 0.5 2 <NA> <NA> ann <NA> <NA>\n"),
+    "audacity": (read_labels, "0.5\t2,5\tann\n\\\t100\t200\n"),
     "microphones": (read_microphones, 'mic;distance (cm)\n1;"50"\n2;1,5 m\n'),
     "slurm": (lambda path: sbatch_command(path, {"mem": "1G"}), "command sbatch\noption mem=* --mem=$0\ndefault a=1\n"),
     "rooms.txt": (lambda path: read_rooms(path.parent), "0.wav 3m 0.5 0.51\n"),

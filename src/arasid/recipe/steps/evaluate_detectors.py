@@ -14,13 +14,13 @@ from arasid.frontend.overlap import OverlapDetector
 from arasid.frontend.quality import DETECTION, measure_quality, without_long_pauses
 from arasid.recipe.data.datadir import by_speaker, read_data_dir
 from arasid.recipe.data.room_sets import read_rooms, recordings_in
-from arasid.recipe.data.rttm import read_rttm
 from arasid.recipe.data.speakers import joined_audio
 from arasid.recipe.engine.step import making
 from arasid.recipe.products.models import load_product
 from arasid.recipe.report.results import count_line, write_results
 from arasid.rooms.noise import add_noise, excerpt, machine_noise
 from arasid.rooms.response import reverberate
+from arasid.study.labels import read_labels
 
 SNR_DB = 25
 
@@ -109,5 +109,5 @@ def run(
         if meeting:
             files = [path for path in audio_files(meeting) if path.with_suffix(".rttm").exists()]
             require(len(files) == 1, f"{meeting} must hold one recording with an .rttm file of the same name")
-            lines += meeting_lines(loaded, read_audio(files[0]), read_rttm(files[0].with_suffix(".rttm")))
+            lines += meeting_lines(loaded, read_audio(files[0]), read_labels(files[0].with_suffix(".rttm")))
         write_results(step.output, [*lines, *(noise_lines(noise) if noise else [])])
