@@ -1,123 +1,209 @@
-"""Who spoke when in made-up conversations and a real meeting, and false names from an hour of television."""
+"""What talks.py leaves out. Each action prints its figures for one model.
 
+casts        voices found against the truth, and talks.py's figures, for one, two and eight readers
+talks        the same for a set of talks.py: from the file, and piped to `listen`; --peer also asks pyannote.metrics
+television   false names from strangers, music and appliances, in homes of one and of four
+scale        processor time and peak memory for hours of talk, or of one reader, from a file or piped to `listen`
+"""
+
+import argparse
 import json
 import subprocess
 import sys
 import tempfile
+import time
+from collections import defaultdict
+from contextlib import contextmanager
+from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
-from scenes import across_room, chapters, parser, readers, recordings
+import soundfile
+import talks
+from judging import enrolled, homes_of, print_row
+from scipy.ndimage import find_objects, label
+from worlds import RATE, READERS, Acoustics, load, longest_first, sound_files, subfolders, talkers
 
 from arasid import Home
-from arasid.arrays import RATE, pick, seeded
-from arasid.audio.files import encode_audio, read_audio
-from arasid.rooms.noise import excerpt
-from arasid.study.labels import read_labels
+from arasid.conversation.live import Judge, LiveScene, VoiceNumbers
+from arasid.conversation.pipeline import LIVE_GUEST_RATE
+from arasid.conversation.segmenter import LIVE, Segmenter
 
-STEP = RATE // 100
-MEETING_GUEST, MEETING_ENROLMENT_S = "MEE007", 20
-
-
-def shares(home, audio, talking, scored, scratch):
-    """Frames of speech named rightly, wrongly and not at all; members' first, then guests'. `talking` is by name."""
-    (scratch / "talk.wav").write_bytes(encode_audio(audio))
-    said = np.full(len(scored), "", object)
-    for answer in home.identify(scratch / "talk.wav"):
-        said[round(100 * answer.start) : round(100 * answer.end)] = answer.speaker or ""
-    right = np.any([mask & (said == name) for name, mask in talking.items()], axis=0)
-    members = np.any([mask for name, mask in talking.items() if name in home.list()], axis=0) & scored
-    guests = np.any(list(talking.values()), axis=0) & scored & ~members
-    return np.array(
-        [[(m & right).sum(), (m & ~right & (said != "")).sum(), (m & (said == "")).sum()] for m in (members, guests)]
-    )
+ARASID = Path(sys.executable).with_name("arasid")
+MUSIC = ("hungarian", "karissa", "kevin")
+PUSH = RATE // 50
 
 
-def show(what, counts):
-    parts = {"all speech": counts.sum(axis=0), "members": counts[0], "guest": counts[1]}
-    rows = (f"{name} {' / '.join(f'{100 * n / row.sum():.1f}' for n in row)}" for name, row in parts.items())
-    print(f"{what}: right / wrong / not named (%): {'; '.join(rows)}; {counts.sum() / 100:.0f} s", flush=True)
+@contextmanager
+def home_of(arguments, recordings):
+    with tempfile.TemporaryDirectory() as folder:
+        home = Home(folder)
+        for name, recording in recordings.items():
+            home.enroll(name, recording, preset=arguments.preset, model=arguments.model)
+        yield home
 
 
-def conversation(people, responses, noise, rng):
-    """Turns of 2-8 s from another day, each talker at a place of their own, with pauses of up to 0.8 s."""
-    left = {folder.name: np.concatenate(chapters(folder)[1:] or chapters(folder))[: 45 * RATE] for folder in people}
-    left, turns, position = {name: voice / voice.std() for name, voice in left.items()}, [], 0
-    while len(able := [name for name in left if len(left[name]) >= 2 * RATE]) > 1:
-        name = rng.choice([name for name in able if not turns or name != turns[-1][0]])
-        part, left[name] = np.split(left[name], [round(rng.uniform(2, 8) * RATE)])
-        turns.append((name, position, part))
-        position += len(part) + round(rng.uniform(0, 0.8) * RATE)
-    audio, talking = np.zeros(position, np.float32), {}
-    for number, name in enumerate(left):
-        dry, talking[name] = np.zeros(position, np.float32), np.zeros(position // STEP, bool)
-        for _, start, part in (turn for turn in turns if turn[0] == name):
-            dry[start : start + len(part)], talking[name][start // STEP : (start + len(part)) // STEP] = part, True
-        wet = across_room(dry, responses[number % len(responses)], noise, rng, np.inf)
-        audio += wet * dry.std() / wet.std()
-    return across_room(audio, np.ones(1), noise, rng), talking
+def streamed(home, audio, delays):
+    """The answers of `listen`'s pipeline. `delays` gains how long after its end each came, work included."""
+    stream, answers = home.stream(), []
+    for start in range(0, len(audio), PUSH):
+        began = time.process_time()
+        own = stream.push(audio[start : start + PUSH])
+        spoken = [answer.end for answer in own if answer.decision != "no_speech"]
+        delays += [(start + PUSH) / RATE + time.process_time() - began - max(spoken)] if spoken else []
+        answers += own
+    return answers + stream.close()
 
 
-def meeting(corpus, scratch):
-    """Each member enrols from their first 20 s of speaking alone, which is then left out of the scoring."""
-    audio = read_audio(corpus / "ami/ES2002a.opus")
-    talking, scored, home = {}, np.ones(len(audio) // STEP, bool), Home(scratch / "meeting")
-    for start, end, name in read_labels(corpus / "ami/ES2002a.rttm"):
-        talking.setdefault(name, np.zeros(len(scored), bool))[round(100 * start) : round(100 * end)] = True
-    for name in talking.keys() - {MEETING_GUEST}:
-        frames = np.flatnonzero(talking[name] & (np.sum(list(talking.values()), axis=0) == 1))[
-            : 100 * MEETING_ENROLMENT_S
-        ]
-        home.enroll(name, audio[: len(scored) * STEP].reshape(-1, STEP)[frames].ravel())
-        scored[frames] = False
-    show("AMI ES2002a", shares(home, audio, talking, scored, scratch))
+def peer_der(folder, answers):
+    """Errors and speech, in seconds, by pyannote.metrics. Its collar is the sum of both sides."""
+    from pyannote.core import Annotation, Segment, Timeline
+    from pyannote.metrics.diarization import DiarizationErrorRate
+
+    def segments(mask):
+        return [Segment(own.start / 100, own.stop / 100) for (own,) in find_objects(label(mask)[0])]
+
+    reference, said = Annotation(), Annotation()
+    for name, mask in np.load(folder / "truth.npz").items():
+        for segment in segments(mask):
+            reference[segment, name] = name
+    for answer in (own for own in answers if own.decision != "no_speech"):
+        said[Segment(answer.start, answer.end), str(answer.voice)] = str(answer.voice)
+    scored = np.ones(len(mask), bool)
+    for path in folder.glob("unscored.npy"):
+        scored[np.load(path)] = False
+    parts = DiarizationErrorRate(collar=0.5)(reference, said, uem=Timeline(segments(scored)), detailed=True)
+    return parts["diarization error rate"] * parts["total"], parts["total"]
 
 
-def television(corpus, strangers, responses, noises, rng):
-    """An hour in half-minutes: forty minutes of strangers, ten of music and ten of appliances."""
-    music = [
-        read_audio(p)
-        for p in (corpus / "noise/train").glob("*")
-        if p.name.startswith(("hungarian", "karissa", "kevin"))
-    ]
-    for number in range(120):
-        pool = music if number % 6 == 4 else noises if number % 6 == 5 else chapters(pick(rng, strangers))
-        part = excerpt(pick(rng, pool), rng, 30 * RATE)
-        yield (32767 * across_room(part, responses[0], noises[0], rng)).astype("<i2").tobytes()
+def measure(arguments, name, folders):
+    totals, found, delays = defaultdict(lambda: np.zeros(2)), [], []
+    for folder in folders:
+        with home_of(arguments, {own: folder / f"enroll/{own}.wav" for own in enrolled(folder)}) as home:
+            path = folder / "talk.wav"
+            answers = streamed(home, load(path), delays) if arguments.live else home.identify(path)
+        for figure, counts in talks.frame_counts(folder, [answer.as_dict() for answer in answers]).items():
+            totals[figure] += counts
+        if arguments.peer:
+            totals["pyannote_der"] += peer_der(folder, answers)
+        found.append(f"{len({answer.voice for answer in answers} - {None})}/{len(np.load(folder / 'truth.npz'))}")
+    figures = {figure: 100 * part / max(whole, 1) for figure, (part, whole) in totals.items()}
+    print_row(name, figures)
+    print(" " * 19, "voices found/true:", *found)
+    if delays:
+        print(" " * 19, "delay, median and 95th percentile: {:.2f} {:.2f} s".format(*np.percentile(delays, [50, 95])))
+    return figures
+
+
+def run_talks(arguments):
+    rows = [measure(arguments, world.name, subfolders(world)) for world in subfolders(arguments.folder)]
+    print_row("mean", {figure: np.mean([row[figure] for row in rows]) for figure in rows[0]})
+
+
+def run_casts(arguments):
+    acoustics, people = Acoustics(arguments.folder), talkers(arguments.folder / READERS)
+    for size in (1, 2, 8):
+        with tempfile.TemporaryDirectory() as scratch:
+            for number, names in enumerate(homes_of(list(people), size)[: 2 if size == 8 else 4]):
+                folder, cast, room = Path(scratch, str(number)), {own: people[own] for own in names}, 2 * number + size
+                if size > 1:
+                    talks.build_conversation(folder, cast, room, acoustics)
+                else:
+                    ((name, talker),) = cast.items()
+                    audio = acoustics.add_noise(acoustics.reverberate(talker.test, room), 20)
+                    talks.write_talk(folder, audio, {name: talks.speech_frames(talker.test)}, {name: talker.enrolment})
+            measure(arguments, f"{size} talking", subfolders(Path(scratch)))
+
+
+def _all_speech(folder):
+    return np.concatenate(longest_first(map(sound_files, subfolders(folder))))
+
+
+def _excerpt(samples, seconds, rng):
+    return samples.take(rng.integers(len(samples)) + np.arange(round(seconds * RATE)), mode="wrap")
+
+
+def _heard(samples, acoustics, room):
+    heard = acoustics.add_noise(acoustics.reverberate(samples, room), 25, room)
+    return (0.05 * heard / heard.std()).clip(-1, 1).astype(np.float32)
+
+
+def programme(corpus, strangers, acoustics):
+    """Half-minutes without end: four in six are a stranger, one is music and one an appliance."""
+    music = [load(path) for path in sound_files(corpus / "noise/train") if path.name.startswith(MUSIC)]
+    for number in count():
+        pool = {4: music, 5: acoustics.noises}.get(number % 6, strangers)
+        yield _heard(_excerpt(pool[acoustics.rng.integers(len(pool))], 30, acoustics.rng), acoustics, 2)
+
+
+def run_television(arguments):
+    """Segmenting and embedding owe nothing to the members, so they are done once for all the homes."""
+    corpus, acoustics = arguments.folder, Acoustics(arguments.folder)
+    members = dict(islice(talkers(corpus / READERS).items(), 8))
+    strangers = [_all_speech(own) for own in subfolders(corpus / READERS) if own.name not in members]
+    homes = []
+    for names in homes_of(list(members), 4) + homes_of(list(members), 1)[::2]:
+        with home_of(arguments, {name: members[name].enrolment for name in names}) as home:
+            household = home.household()
+        judge = Judge(household, household.thresholds(None, LIVE_GUEST_RATE), "-")
+        homes.append((judge, LiveScene(household, slice(0, 1), 0, VoiceNumbers()), []))
+    segmenter = Segmenter(household.model, household.segmentation, 1, LIVE)
+    for part in islice(programme(corpus, strangers, acoustics), round(120 * arguments.hours)):
+        for stretches in filter(None, segmenter.push(part[:, None])):
+            for judge, scene, answers in homes:
+                answers += scene.answers(stretches, judge)
+    for size in (1, 4):
+        own = [[bool(a.speaker) for a in answers] for judge, _, answers in homes if len(judge.household.names) == size]
+        false, hours = [sum(named) for named in own], len(own) * arguments.hours
+        print(f"homes of {size}: {false} false names in {hours:g} home-hours, {24 * sum(false) / hours:.1f} a day")
+
+
+def _talk_for_hours(arguments, acoustics, speech):
+    """Turns of 2 to 8 s, each from a random place in its reader's speech and in the room."""
+    rng, left = acoustics.rng, round(arguments.hours * 3600 * RATE)
+    while left > 0:
+        turns = [_excerpt(speech[rng.integers(len(speech))], rng.uniform(2, 8), rng) for _ in range(8)]
+        heard = [acoustics.reverberate(np.pad(turn / turn.std(), (0, RATE // 2)), 2) for turn in turns]
+        part = acoustics.add_noise(np.concatenate(heard), 20, 2)[:left]
+        left -= len(part)
+        yield (0.05 * part / part.std()).clip(-1, 1)
+
+
+def run_scale(arguments):
+    corpus, acoustics = arguments.folder, Acoustics(arguments.folder)
+    cast = dict(islice(talkers(corpus / READERS).items(), arguments.talkers))
+    speech = [_all_speech(corpus / READERS / name) for name in cast]
+    members = {name: talker.enrolment for name, talker in islice(cast.items(), min(3, len(cast) - 1))}
+    absent = {"absent": list(talkers(corpus / READERS).values())[-1].enrolment}
+    with home_of(arguments, members or absent) as home, tempfile.NamedTemporaryFile(suffix=".wav") as file:
+        with soundfile.SoundFile(file.name, "w", RATE, 1, "PCM_16") as recording:
+            for part in _talk_for_hours(arguments, acoustics, speech):
+                recording.write(part)
+        command = ["listen", "-", "--no-log"] if arguments.live else ["identify", file.name]
+        timed = ["/usr/bin/time", "-f", "%U %S %M", ARASID, *command, "--json", "--home", home.path]
+        done = subprocess.run(timed, stdin=file, capture_output=True, text=True, check=True)
+    user, system, kilobytes = map(float, done.stderr.split()[-3:])
+    seconds = defaultdict(float)
+    for answer in map(json.loads, done.stdout.splitlines()):
+        seconds[answer["voice"]] += (answer["end"] - answer["start"]) * (answer["voice"] is not None)
+    main = sum(sorted(seconds.values())[-len(cast) :]) / sum(seconds.values())
+    print(f"{arguments.hours:g} h: {user + system:.0f} processor-seconds, {kilobytes / 1024:.0f} MB", end="; ")
+    print(f"{len(seconds.keys() - {None})} voices for {len(cast)}, the main ones with {100 * main:.1f}% of the speech")
 
 
 def main():
-    options = parser(__doc__)
-    options.add_argument("--homes", type=int, default=5)
-    arguments = options.parse_args()
-    corpus = arguments.corpus
-    (several, single), noises = readers(corpus), recordings(corpus / "noise/test")
-    rooms = [recordings(folder) for folder in sorted((corpus / "rooms/far").iterdir())]
-    with tempfile.TemporaryDirectory() as folder:
-        scratch, total = Path(folder), 0
-        for number in range(arguments.homes):
-            rng, home, members = (
-                seeded("home", number),
-                Home(scratch / str(number)),
-                several[4 * number : 4 * number + 4],
-            )
-            for member in members:
-                home.enroll(member.name, chapters(member)[0][: 60 * RATE])
-            room = rooms[2 * number % len(rooms)]
-            audio, talking = conversation([*members, single[number]], room, noises[number], rng)
-            total += (counts := shares(home, audio, talking, np.ones(len(audio) // STEP, bool), scratch))
-            show(f"conversation {number}", counts)
-            hour = b"".join(television(corpus, [r for r in several + single if r not in members], room, noises, rng))
-            command = [Path(sys.executable).with_name("arasid"), "listen", "-", "--json", "--home", home.path]
-            events = map(
-                json.loads, subprocess.run(command, input=hour, stdout=subprocess.PIPE, check=True).stdout.splitlines()
-            )
-            print(
-                f"television {number}: {sum(bool(event['speaker']) for event in events)} false names in an hour",
-                flush=True,
-            )
-        show("all conversations", total)
-        meeting(corpus, scratch)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    actions = {"casts": run_casts, "talks": run_talks, "television": run_television, "scale": run_scale}
+    parser.add_argument("action", choices=actions)
+    parser.add_argument("folder", type=Path, help="a corpus as in docs/benchmarks.md or, for talks, a built set")
+    parser.add_argument("--preset")
+    parser.add_argument("--model")
+    parser.add_argument("--live", action="store_true", help="as `listen` hears it")
+    parser.add_argument("--peer", action="store_true", help="needs pyannote.metrics")
+    parser.add_argument("--hours", type=float, default=1)
+    parser.add_argument("--talkers", type=int, default=5, help="for scale")
+    arguments = parser.parse_args()
+    actions[arguments.action](arguments)
 
 
 if __name__ == "__main__":

@@ -141,7 +141,18 @@ def test_bad_files_are_reported_and_the_rest_are_done(family, tmp_path):
     good = [wav(tmp_path / "a.wav", later("bo")), wav(tmp_path / "s.wav", np.zeros(RATE))]
     done = run("arasid", "identify", *bad, "--whole", *good, "--json", "--home", family.path, status=2, cwd=tmp_path)
     spoken, silent = json_lines(done.stdout)
-    assert list(spoken) == ["file", "channel", "start", "end", "decision", "speaker", "scores", "threshold", "model"]
+    assert list(spoken) == [
+        "file",
+        "channel",
+        "start",
+        "end",
+        "decision",
+        "speaker",
+        "voice",
+        "scores",
+        "threshold",
+        "model",
+    ]
     assert (spoken["speaker"], spoken["end"], silent["decision"], silent["scores"]) == ("bo", 5, "no_speech", {})
     assert all(f"error: {name}: " in done.stderr for name in bad)
     assert not (tmp_path / "ran").exists()
@@ -149,17 +160,16 @@ def test_bad_files_are_reported_and_the_rest_are_done(family, tmp_path):
 
 def test_turns_are_cut_at_pauses_and_at_changes_with_no_pause(family, cli, tmp_path):
     script = [("ann", 7), ("bo", 8), (None, 38), ("guest", 6), (None, 0.7), ("bo", 9)]
-    parts = [later(name, s) / later(name, s).std() if name else np.zeros(round(s * RATE)) for name, s in script]
+    parts = [later(name, s, 2 * n) if name else np.zeros(round(s * RATE)) for n, (name, s) in enumerate(script)]
+    parts = [part / (part.std() or 1) for part in parts]
     audio = np.concatenate(parts)
     path = wav(tmp_path / "talk 1.wav", add_noise(audio, machine_noise(seeded(1), len(audio)), 30) / 30)
-    truth = np.repeat(
-        [{"guest": "unknown", None: ""}.get(name, name) for name, _ in script], [round(10 * s) for _, s in script]
-    )
+    truth = np.repeat([name or "" for name, _ in script], [round(10 * s) for _, s in script])
     printed = cli("identify", path, "--rttm", "--plot", tmp_path / "t.png", "--home", family.path)
     rows = [line.split() for line in printed.out.splitlines()]
     said = np.full(len(truth), "", object)
     for row in rows:
-        said[round(10 * float(row[3])) : round(10 * (float(row[3]) + float(row[4])))] = row[7]
+        said[round(10 * float(row[3])) : round(10 * (float(row[3]) + float(row[4])))] = row[7].partition("-")[0]
     spoken = truth != ""
     assert {(len(row), row[1]) for row in rows} == {(10, "talk%201")}
     assert (said == truth)[spoken].mean() > 0.75

@@ -18,16 +18,14 @@ import numpy as np
 import pytest
 import soxr
 from helpers import BIN, READERS, ROOT, eventually, json_lines, program, reader, run, wav
-from hypothesis import given
-from hypothesis import strategies as st
 from live import SILENCE, feed, listening_to, pcm, speech, until
 
 from arasid.arrays import RATE, seeded
 from arasid.audio.capture import Block
 from arasid.cli.arguments import build_parser
+from arasid.conversation.pipeline import LIVE_GUEST_RATE
 from arasid.files import write_text
 from arasid.service.event_log import EventLog, coverage_path, listened, locked
-from arasid.service.listening import GUEST_RATE, buffers
 
 
 def piped(home, audio, *options, **more):
@@ -36,20 +34,10 @@ def piped(home, audio, *options, **more):
     )
 
 
-@given(st.lists(st.integers(0, 3 * RATE), max_size=8))
-def test_buffers_keep_every_sample_and_its_time(sizes):
-    samples, edges = np.arange(sum(sizes))[:, None], np.cumsum([0, *sizes])
-    made = list(buffers((Block(samples[a : a + n], a / RATE) for a, n in zip(edges, sizes, strict=False)), 2 * RATE))
-    assert sum(len(buffer.samples) for buffer in made) > len(samples) - RATE
-    for number, buffer in enumerate(made):
-        assert buffer.time == pytest.approx(2 * number)
-        np.testing.assert_array_equal(buffer.samples, samples[2 * RATE * number :][: 2 * RATE])
-
-
 def test_piped_audio_is_named_stamped_and_logged_after_a_torn_line(home):
     (home.path / "events.jsonl").write_text('{"torn')
     files = set(home.path.rglob("*"))
-    events = piped(home, pcm(speech("ann", None, None, "guest", "bo")) + b"x")
+    events = piped(home, pcm(speech("ann", None, None, "guest", "bo")) + b"x", "--window", 5)
     assert [(e["start"], e["speaker"] or e["decision"]) for e in events] == [
         (0, "ann"),
         (5, "no_speech"),
@@ -62,7 +50,7 @@ def test_piped_audio_is_named_stamped_and_logged_after_a_torn_line(home):
 
 
 def test_listening_is_stricter_by_default_than_a_single_question(home):
-    listening = home.household().thresholds(None, GUEST_RATE)
+    listening = home.household().thresholds(None, LIVE_GUEST_RATE)
     assert listening.min_score > home.household().thresholds(None).min_score + 2
     done = run("arasid", "listen", "-", "--json", "--home", home.path, input=pcm(speech("ann", "bo")), text=False)
     for event in json_lines(done.stdout):
@@ -71,12 +59,12 @@ def test_listening_is_stricter_by_default_than_a_single_question(home):
 
 def test_piped_channels_at_another_rate_and_depth(home):
     audio = soxr.resample(np.column_stack([speech("ann"), speech("bo")]), RATE, 48_000).astype("<f4").tobytes()
-    events = piped(home, audio, "--channels", 2, "--rate", 48_000, "--format", "f32le", "--per-channel")
+    events = piped(home, audio, "--channels", 2, "--rate", 48_000, "--format", "f32le", "--per-channel", "--window", 5)
     assert [(event["channel"], event["speaker"]) for event in events] == [(0, "ann"), (1, "bo")]
 
 
 def test_a_new_member_is_picked_up_and_a_signal_stops_it_cleanly(home, start):
-    listener = start(BIN / "arasid", "listen", "--device", "-", "--json", *listening_to(home))
+    listener = start(BIN / "arasid", "listen", "--device", "-", "--json", "--window", 5, *listening_to(home))
     feed(listener, speech("guest"))
     assert json.loads(listener.lines.get(timeout=60))["decision"] == "unknown"
     home.enroll("dee", reader(READERS["guest"], 0, 40))
@@ -88,7 +76,9 @@ def test_a_new_member_is_picked_up_and_a_signal_stops_it_cleanly(home, start):
 
 def test_a_piped_wav_header_overrules_the_options(home, tmp_path):
     audio = soxr.resample(np.column_stack([speech("ann"), speech("bo")]), RATE, 44_100)
-    events = piped(home, wav(tmp_path / "a.wav", audio, 44_100, "PCM_24").read_bytes(), "--per-channel", "--no-log")
+    events = piped(
+        home, wav(tmp_path / "a.wav", audio, 44_100, "PCM_24").read_bytes(), "--per-channel", "--no-log", "--window", 5
+    )
     assert [(e["channel"], e["end"], e["speaker"]) for e in events] == [(0, 5, "ann"), (1, 5, "bo")]
     assert not list(home.path.glob("events*"))
 

@@ -9,7 +9,7 @@ from scipy.stats import norm
 
 from arasid import ArasidError
 from arasid.arrays import seeded
-from arasid.conversation.turns import viterbi
+from arasid.conversation.grouping import viterbi
 from arasid.recipe.data.datadir import Utterance
 from arasid.recipe.data.trials import join_scores, resolve_trials
 from arasid.rooms.blind import RoomEstimate

@@ -74,7 +74,7 @@ def build_parser() -> argparse.ArgumentParser:
     listen.add_argument("--channels", type=int, default=1, help="to capture (1)")
     listen.add_argument("--rate", type=int, metavar="HZ", help="the device's own, or 16000 on standard input")
     listen.add_argument("--format", choices=["s16le", "s32le", "f32le"], default="s16le", help="of raw samples (s16le)")
-    listen.add_argument("--window", type=float, default=5, metavar="SECONDS", help="audio in each answer (5)")
+    listen.add_argument("--window", type=float, metavar="SECONDS", help="answer for fixed windows, not utterances")
     logs = listen.add_mutually_exclusive_group()
     logs.add_argument("--log", type=Path, metavar="FILE", help="where events are appended (events.jsonl in the home)")
     logs.add_argument("--no-log", action="store_true", help="keep no log of events")

@@ -8,8 +8,9 @@ import numpy as np
 from arasid.arrays import RATE, Array
 from arasid.conversation.answers import Answer
 from arasid.conversation.channels import clearest
+from arasid.conversation.speech import SegmentationNetwork
 from arasid.frontend.quality import Quality, without_long_pauses
-from arasid.scoring.decision import Evidence, Thresholds
+from arasid.scoring.decision import Evidence, Thresholds, Verdict
 from arasid.scoring.guests import GUEST_RATE
 from arasid.systems.model import Model, Scorer, Segment
 
@@ -33,6 +34,10 @@ def pooled(stretches: Sequence[Heard]) -> Heard:
     return Heard(evidence, overlap, sum(weights), stretches[int(np.argmax(weights))].channel)
 
 
+def _times(start: int, end: int) -> tuple[float, float]:
+    return round(start / RATE, 3), round(end / RATE, 3)
+
+
 @dataclass(frozen=True)
 class Household:
     names: Sequence[str]
@@ -40,6 +45,7 @@ class Household:
     model_name: str
     shift: float = 0.0
     """How far `calibrate` has moved the threshold."""
+    segmentation: SegmentationNetwork | None = None
 
     @property
     def model(self) -> Model:
@@ -70,13 +76,19 @@ class Household:
         self, heard: Heard | None, thresholds: Thresholds, file: str, start: int, end: int, first_channel: int = 0
     ) -> Answer:
         """`start` and `end` count samples."""
-        times = round(start / RATE, 3), round(end / RATE, 3)
         if not heard:
-            return Answer(file, first_channel, *times, "no_speech", None, {}, None, self.model_name)
+            return Answer(file, first_channel, *_times(start, end), "no_speech", None, {}, None, self.model_name)
         verdict = thresholds.decide(heard.evidence)
-        if heard.overlap > 0:
-            verdict = replace(verdict, decision="overlap", member=None)
-        speaker = None if verdict.member is None else self.names[verdict.member]
-        scores = {name: round(float(score), 4) for name, score in zip(self.names, heard.evidence.scores, strict=True)}
-        threshold, channel = round(verdict.threshold, 4), first_channel + heard.channel
-        return Answer(file, channel, *times, verdict.decision, speaker, scores, threshold, self.model_name)
+        verdict = verdict.as_overlap() if heard.overlap > 0 else verdict
+        return self.answer_with(heard.evidence, verdict, file, first_channel + heard.channel, start, end, voice=None)
+
+    def speaker(self, verdict: Verdict) -> str | None:
+        return None if verdict.member is None else self.names[verdict.member]
+
+    def answer_with(
+        self, evidence: Evidence, verdict: Verdict, file: str, channel: int, start: int, end: int, *, voice: int | None
+    ) -> Answer:
+        """As `answer`, for a verdict that has been reached."""
+        scores = {name: round(float(score), 4) for name, score in zip(self.names, evidence.scores, strict=True)}
+        times, speaker, threshold = _times(start, end), self.speaker(verdict), round(verdict.threshold, 4)
+        return Answer(file, channel, *times, verdict.decision, speaker, scores, threshold, self.model_name, voice=voice)

@@ -1,15 +1,17 @@
-"""Who spoke when: cuts a recording into turns at pauses and changes of speaker, a minute at a time."""
+"""Turns that are each judged alone: a whole recording, or for the papers' systems the cuts that the scores suggest."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
 import numpy as np
 
 from arasid.arrays import RATE, Array, runs
-from arasid.conversation.channels import clearest
+from arasid.conversation.answers import Answer
+from arasid.conversation.channels import separate_talkers
+from arasid.conversation.grouping import viterbi
 from arasid.conversation.household import Heard, Household, pooled
-from arasid.frontend.quality import DETECTION
+from arasid.frontend.quality import DETECTION, Quality
 from arasid.scoring.decision import LLR_MIN_DIFFERENCE, Thresholds
 
 CHUNK = 60 * RATE
@@ -50,19 +52,6 @@ def _cells(voiced: Array) -> Iterator[list[tuple[int, int]]]:
         yield [cell for own in edges for cell in pairwise(own)]
 
 
-def viterbi(evidence: Array, change_costs: Array) -> Array:
-    """Viterbi over (cells, states), where entering cell n in a new state costs `change_costs[n]`."""
-    totals, came_from = evidence[0].copy(), np.zeros(evidence.shape, int)
-    for cell in range(1, len(evidence)):
-        changed = totals.max() - change_costs[cell]
-        came_from[cell] = np.where(totals >= changed, np.arange(len(totals)), totals.argmax())
-        totals = np.maximum(totals, changed) + evidence[cell]
-    path = np.full(len(evidence), totals.argmax())
-    for cell in range(len(evidence) - 1, 0, -1):
-        path[cell - 1] = came_from[cell, path[cell]]
-    return path
-
-
 def _label_cells(household: Household, thresholds: Thresholds, audio: Array, cells: list[tuple[int, int]]) -> Array:
     """Each cell's member, or one past the last for anyone else, or OVERLAP."""
     evidence, overlap = np.zeros((len(cells), len(household.names) + 1)), np.full(len(cells), -1.0)
@@ -78,10 +67,18 @@ def _label_cells(household: Household, thresholds: Thresholds, audio: Array, cel
     return np.where(overlap > 0, OVERLAP, path)
 
 
-def find_turns(household: Household, thresholds: Thresholds, audio: Array) -> Iterator[Turn]:
-    if not (channels := clearest(audio)):
-        return
-    best, quality = channels[0]
+def find_turns(household: Household, thresholds: Thresholds, audio: Array) -> list[Turn]:
+    talkers, turns = separate_talkers(audio), list[Turn]()
+    for talker in talkers:
+        # One room's microphones all have a say, and each end of a call is heard alone.
+        own = audio if len(talkers) == 1 else audio * (np.arange(audio.shape[1]) == talker[0])
+        turns += _turns_in(household, thresholds, own, *talker)
+    return sorted(turns, key=lambda turn: turn.start)
+
+
+def _turns_in(
+    household: Household, thresholds: Thresholds, audio: Array, best: int, quality: Quality
+) -> Iterator[Turn]:
     for cells in _cells(quality.voiced):
         labels = (
             _label_cells(household, thresholds, audio[:, [best]], cells) if len(cells) > 3 else np.zeros(len(cells))
@@ -100,43 +97,55 @@ def find_turns(household: Household, thresholds: Thresholds, audio: Array) -> It
 class TurnFinder:
     """Takes one scene's audio block by block, and holds at most about a minute of it."""
 
-    def __init__(self, household: Household, thresholds: Thresholds) -> None:
-        self._household, self._thresholds = household, thresholds
+    def __init__(self, household: Household, thresholds: Thresholds, file: str, scene: slice) -> None:
+        self._household, self._thresholds, self._file, self._first_channel = household, thresholds, file, scene.start
         self._blocks: list[Array] = []
         self._offset = 0
 
-    def add(self, block: Array) -> list[Turn]:
+    def push(self, block: Array) -> list[Answer]:
         self._blocks.append(block)
         return self._drain(final=False) if sum(map(len, self._blocks)) >= CHUNK else []
 
-    def finish(self) -> list[Turn]:
+    def close(self) -> list[Answer]:
         return self._drain(final=True) if self._blocks else []
 
     def _cut(self, audio: Array, final: bool) -> tuple[list[Turn], int]:
         """The turns that are complete, and how much of `audio` is done with."""
-        turns = list(find_turns(self._household, self._thresholds, audio))
+        turns = find_turns(self._household, self._thresholds, audio)
         if final:
             return turns, len(audio)
         if turns and turns[-1].start > len(audio) // 2:  # it may go on, so it is judged again with what follows
-            return turns[:-1], turns[-1].start
-        return turns, max(len(audio) - RATE, turns[-1].end if turns else 0)
+            return [replace(turn, end=min(turn.end, turns[-1].start)) for turn in turns[:-1]], turns[-1].start
+        return turns, max([len(audio) - RATE, *(turn.end for turn in turns)])
 
-    def _drain(self, *, final: bool) -> list[Turn]:
+    def _drain(self, *, final: bool) -> list[Answer]:
         audio, offset = np.concatenate(self._blocks), self._offset
         turns, used = self._cut(audio, final)
         self._blocks, self._offset = [audio[used:]], offset + used
-        return [Turn(turn.start + offset, turn.end + offset, turn.heard) for turn in turns]
+        return [
+            self._household.answer(
+                turn.heard, self._thresholds, self._file, turn.start + offset, turn.end + offset, self._first_channel
+            )
+            for turn in turns
+        ]
 
 
 class WholeFinder(TurnFinder):
-    """Takes the whole recording for one turn."""
+    """Takes the whole recording for one turn. A call with someone else in each channel is several voices."""
 
-    def __init__(self, household: Household, thresholds: Thresholds) -> None:
-        super().__init__(household, thresholds)
+    def __init__(self, household: Household, thresholds: Thresholds, file: str, scene: slice) -> None:
+        super().__init__(household, thresholds, file, scene)
         self._so_far: Heard | None = None
+        self._callers: set[int | None] = set()
 
     def _cut(self, audio: Array, final: bool) -> tuple[list[Turn], int]:
         used = len(audio) if final else len(audio) - 5 * RATE  # so that the last piece is never a scrap
         if heard := self._household.hear(audio[:used]):
             self._so_far = pooled([self._so_far, heard]) if self._so_far else heard
-        return [Turn(-self._offset, used, self._so_far)] if final and self._so_far else [], used
+        if heard and audio.shape[1] > 1 and len(talkers := separate_talkers(audio[:used])) > 1:
+            each = (self._household.hear(audio[:used], [talker]) for talker in talkers)
+            self._callers |= {self._thresholds.decide(own.evidence).member for own in each if own}
+        if not (final and self._so_far):
+            return [], used
+        heard = replace(self._so_far, overlap=1.0) if len(self._callers) > 1 else self._so_far
+        return [Turn(-self._offset, used, heard)], used

@@ -63,4 +63,5 @@ class ModelCache:
 
     def household(self, manifest: Manifest) -> Household:
         members = tuple(sorted(manifest.members, key=lambda person: person.name))
-        return replace(self.unshifted(manifest, members), shift=self.shift(manifest))
+        network = self.models.segmentation(manifest)
+        return replace(self.unshifted(manifest, members), shift=self.shift(manifest), segmentation=network)

@@ -8,6 +8,7 @@ from typing import get_args
 import numpy as np
 
 from arasid.arrays import RATE
+from arasid.conversation.answers import GUEST_LABEL
 from arasid.errors import require
 from arasid.home import presets
 from arasid.home.cache import ModelCache
@@ -41,6 +42,7 @@ def check_name(name: str) -> None:
     printable = all(unicodedata.category(letter) not in ("Cc", "Cs", "Zl", "Zp") for letter in name)
     require(printable, f"the name {name!r} holds a control character, or is not UTF-8")
     require(name not in get_args(Decision), f"{name!r} is one of the answers, so it cannot be a name")
+    require(not GUEST_LABEL.fullmatch(name), f"{name!r} is how guests are labelled, so it cannot be a name")
 
 
 def check_enough_speech(recordings: Sequence[Recording]) -> None:

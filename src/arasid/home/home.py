@@ -4,7 +4,7 @@ import builtins
 import dataclasses
 import os
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,8 @@ import platformdirs
 
 from arasid.arrays import RATE
 from arasid.conversation.answers import Answer
-from arasid.conversation.channels import scenes_of
 from arasid.conversation.household import Household
-from arasid.conversation.turns import TurnFinder, WholeFinder
+from arasid.conversation.pipeline import Live, Recording
 from arasid.errors import ArasidError, require
 from arasid.home import excerpts, presets, roster
 from arasid.home.cache import ModelCache
@@ -23,7 +22,9 @@ from arasid.home.enrolment import Enrolled, add_person, check_enough_speech, che
 from arasid.home.manifest import Manifest, Person
 from arasid.home.recordings import Source, name_of, open_source, read_recording
 from arasid.home.room_calibration import CalibrationReport, Labelled, calibrate, labelled_files, recorded_members
+from arasid.home.segmentation import fetch_segmentation
 from arasid.home.store import Store
+from arasid.home.stream import AnswerStream
 from arasid.study.erasure import Erased
 from arasid.study.labels import audacity_line, spans_of
 from arasid.study.report import By, Report, report
@@ -99,7 +100,15 @@ class Home:
         return check_home(self.store, self._cache.models.model, repair=repair)
 
     def convert(self, preset: str | None = None, model: str | Path | None = None) -> str:
-        """Rebuilds every member from the stored audio under another model, and returns that model's name."""
+        """Rebuilds every member from the stored audio under another model, and returns that model's name.
+
+        With no options, a home with a pretrained network keeps it and gets the segmentation network.
+        """
+        if not (preset or model) and self.store.read().preset == "neural":
+            require(content := fetch_segmentation(), "the home is unchanged")
+            with self.store.changing() as manifest:
+                self.store.commit(dataclasses.replace(manifest, segmentation=self.store.add_network(content or b"")))
+                return self._cache.models.name(manifest)
         require(preset or model, "say what to convert to, with --preset or --model")
         require(self.store.read().preset, f"nobody has been enrolled in {self.path}")
         choice = presets.choose(preset, model)
@@ -131,22 +140,28 @@ class Home:
         rate: int = RATE,
         progress: Callable[[float, float], None] | None = None,
     ) -> Iterator[Answer]:
-        """`identify`, answer by answer. `progress` is told the seconds read and their total."""
+        """`identify`, as an iterator. `progress` is told the seconds read and their total."""
         household, name = self.household(), name_of(source)
-        thresholds, stream = household.thresholds(guest_rate), open_source(source, rate)
-        scenes = scenes_of(stream.channels, per_channel=per_channel)
-        finders = [(WholeFinder if whole else TurnFinder)(household, thresholds) for _ in scenes]
-        silent, read = {scene.start for scene in scenes}, 0
-        for block in chain(stream.blocks, [None]):
-            read += 0 if block is None else len(block)
-            for scene, finder in zip(scenes, finders, strict=True):
-                for turn in finder.finish() if block is None else finder.add(block[:, scene]):
-                    silent.discard(scene.start)
-                    yield household.answer(turn.heard, thresholds, name, turn.start, turn.end, scene.start)
+        stream = open_source(source, rate)
+        heard = Recording(household, name, stream.channels, whole=whole, per_channel=per_channel, guest_rate=guest_rate)
+        for block in stream.blocks:
+            yield from heard.push(block)
             if progress:
-                progress(read / RATE, stream.seconds)
-        require(read, f"{name}: holds no audio")
-        yield from (household.answer(None, thresholds, name, 0, read, channel) for channel in sorted(silent))
+                progress(heard.position / RATE, stream.seconds)
+        yield from heard.close()
+
+    def stream(
+        self,
+        *,
+        rate: int = RATE,
+        channels: int | None = None,
+        per_channel: bool = False,
+        guest_rate: float | None = None,
+    ) -> AnswerStream:
+        """`listen` for samples that the caller pushes. `channels` is needed only if a first push leaves it in doubt."""
+        self.household().thresholds(guest_rate)
+        begin = partial(Live, self.household, "the stream", per_channel=per_channel, guest_rate=guest_rate)
+        return AnswerStream(begin, rate, channels)
 
     def labels(self, source: Source, **options: Any) -> str:
         """`identify`, with its options, as the text of an Audacity label file."""
@@ -177,7 +192,7 @@ class Home:
         return dataclasses.replace(answer, extra={"match": match})
 
     def listen(self, device: str | int | None = None, **options: Any) -> Iterator[Answer]:
-        """Yields an answer for each few seconds of live audio. The options are `ListenSettings`'s."""
+        """Yields an answer for each utterance in live audio. The options are `ListenSettings`'s."""
         from arasid.service.listening import ListenSettings, listen
 
         return listen(self.household, ListenSettings(device, **options))

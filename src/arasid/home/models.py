@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from arasid import storage
+from arasid.conversation.speech import SegmentationNetwork
 from arasid.errors import require
 from arasid.home import presets
 from arasid.home.manifest import Manifest
@@ -35,7 +36,13 @@ class HomeModels:
 
     def adopt(self, manifest: Manifest, choice: presets.Choice) -> Manifest:
         copy = self._store.add_model(choice.own) if choice.own else ""
-        return replace(manifest, preset=choice.preset, model=copy, model_source=choice.source)
+        kept = manifest.segmentation if choice.preset == "neural" else ""
+        network = self._store.add_network(choice.segmentation) if choice.segmentation else kept
+        return replace(manifest, preset=choice.preset, model=copy, model_source=choice.source, segmentation=network)
+
+    def segmentation(self, manifest: Manifest) -> SegmentationNetwork | None:
+        content = self._store.network(manifest)
+        return SegmentationNetwork(content) if content else None
 
     def check_same(self, manifest: Manifest, preset: str | None, model: str | Path | None) -> None:
         source = presets.source_name(model)

@@ -1,7 +1,7 @@
 """Which model a home uses: one that ships with the package, a recipe's export, or a pretrained network."""
 
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from arasid import hub, storage
 from arasid.embedders.pretrained import OnnxEmbedder
 from arasid.errors import ArasidError, describe, require
+from arasid.home.segmentation import fetch_segmentation
 from arasid.systems.model import Model
 from arasid.systems.networks import read_network
 from arasid.systems.shipped import SHIPPED, Pretrained
@@ -36,6 +37,8 @@ class Choice:
     """What is copied into the home. None for a model that ships with the package."""
     shortfall: str = ""
     """Why this is not the default model, where that was wanted."""
+    segmentation: bytes | None = None
+    """The segmentation network, which comes with any pretrained speaker network."""
 
 
 def source_name(model: str | Path | None) -> str:
@@ -68,6 +71,12 @@ def _from_folder(preset: str | None, folder: Path) -> Choice:
 
 
 def choose(preset: str | None, model: str | Path | None) -> Choice:
+    """The model that these options name, with whatever must be fetched for it."""
+    choice = _speaker_model(preset, model)
+    return replace(choice, segmentation=fetch_segmentation()) if choice.preset == "neural" else choice
+
+
+def _speaker_model(preset: str | None, model: str | Path | None) -> Choice:
     """Fetches CAM++ unless something else is named. Only where nothing at all is named may `builtin` stand in."""
     require(preset in (None, *PRESETS), f"the presets are {', '.join(PRESETS)}; not {preset!r}")
     source = source_name(model)

@@ -35,6 +35,10 @@ class Verdict:
     threshold: float
     """What the best member needed."""
 
+    def as_overlap(self) -> "Verdict":
+        """For several voices at once, whose mixture names nobody."""
+        return Verdict("overlap", None, self.threshold)
+
 
 @stored("thresholds", "min_score min_difference")
 @dataclass(frozen=True)

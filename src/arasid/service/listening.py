@@ -1,31 +1,28 @@
-"""ARASID 4.2's online mode: each channel fills a buffer, which is judged while capture goes on. No audio is kept."""
+"""Feeds a microphone or a pipe to the live pipeline while capture goes on. No audio is stored."""
 
 import logging
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
-import numpy as np
-
-from arasid.arrays import RATE, Array
+from arasid.arrays import RATE
 from arasid.audio.capture import Block, Microphone
 from arasid.audio.files import check_format
 from arasid.audio.pcm import RAW_SUBTYPES, PcmFormat
 from arasid.audio.pipe import pipe_blocks
 from arasid.conversation.answers import Answer
-from arasid.conversation.channels import clearest, scenes_of
 from arasid.conversation.household import Household
+from arasid.conversation.pipeline import Live
 from arasid.errors import ArasidError, describe, require
-from arasid.frontend.quality import NoiseTracker
 from arasid.service.event_log import timestamp
 
 log = logging.getLogger(__name__)
 
-GUEST_RATE = 0.002  # a television gives 720 chances an hour
-SHORTEST_REMAINDER = RATE
+LONGEST_WINDOW_S = 60
 
 
 @dataclass(frozen=True)
@@ -36,7 +33,8 @@ class ListenSettings:
     rate: int | None = None
     """By default the device's own, or 16000 on a pipe."""
     sample_format: str = "s16le"
-    window: float = 5.0
+    window: float | None = None
+    """Seconds in each answer. By default there is one for each utterance."""
     per_channel: bool = False
     guest_rate: float | None = None
     stop: threading.Event = field(default_factory=threading.Event)
@@ -46,30 +44,30 @@ class ListenSettings:
     """Is shown each block once it has been listened to, and an empty one when listening pauses."""
 
     def __post_init__(self) -> None:
-        require(1 <= self.window <= 60, "the window must be 1 to 60 s")
+        fits = self.window is None or 1 <= self.window <= LONGEST_WINDOW_S
+        require(fits, f"the window must be 1 to {LONGEST_WINDOW_S} s")
         require(self.sample_format in RAW_SUBTYPES, f"the sample formats are {', '.join(RAW_SUBTYPES)}")
         check_format(RATE if self.rate is None else self.rate, self.channels)
 
 
-def buffers(blocks: Iterator[Block], size: int) -> Iterator[Block]:
-    """Buffers of `size` samples. A gap in the audio, or its end, sends off what there is."""
-    held: list[Array] = []
-    count, began = 0, 0.0
-    for block in blocks:
-        if block.after_gap:
-            if count >= SHORTEST_REMAINDER:
-                yield Block(np.concatenate(held), began)
-            held, count = [], 0
-        samples, moment = block.samples, block.time
-        while len(samples):
-            began = began if count else moment
-            held.append(samples[: size - count])
-            count, samples, moment = count + len(held[-1]), samples[len(held[-1]) :], moment + len(held[-1]) / RATE
-            if count == size:
-                yield Block(np.concatenate(held), began)
-                held, count = [], 0
-    if count >= SHORTEST_REMAINDER:
-        yield Block(np.concatenate(held), began)
+class _Clock:
+    """When each recent sample was heard. Blocks bring their own times, since audio gets lost and clocks get set."""
+
+    def __init__(self) -> None:
+        self._marks: deque[tuple[int, float]] = deque()
+        self.position = self.stamps = 0
+
+    def note(self, block: Block) -> None:
+        while len(self._marks) > 1 and self._marks[1][0] < self.position - (LONGEST_WINDOW_S + 10) * RATE:
+            self._marks.popleft()
+        if len(block.samples):
+            self._marks.append((self.position, block.time))
+        self.position += len(block.samples)
+
+    def stamped(self, answer: Answer) -> Answer:
+        start, self.stamps = answer.start * RATE + RATE // 2000, self.stamps + 1  # starts are rounded to milliseconds
+        position, moment = next((mark for mark in reversed(self._marks) if mark[0] <= start), self._marks[0])
+        return replace(answer, extra={"time": timestamp(moment + answer.start - position / RATE)} | answer.extra)
 
 
 class _Members:
@@ -113,26 +111,20 @@ def _blocks(settings: ListenSettings, members: _Members) -> Iterator[Block]:
 
 
 def listen(read_members: Callable[[], Household], settings: ListenSettings) -> Iterator[Answer]:
-    """`read_members` is asked before each buffer, so that a new member is picked up."""
+    """`read_members` is asked a few times a second, so that a new member is picked up."""
     read_members().thresholds(settings.guest_rate)
-    members = _Members(read_members)
+    members, source = _Members(read_members), "default" if settings.device is None else str(settings.device)
     blocks = _blocks(settings, members)
     if not (first := next(blocks, None)):
         return
-    channels = first.samples.shape[1]  # a WAV header overrules the settings
-    trackers, scenes = [NoiseTracker() for _ in range(channels)], scenes_of(channels, per_channel=settings.per_channel)
-    source, position = "default" if settings.device is None else str(settings.device), 0
-    for buffer in buffers(chain([first], blocks), round(settings.window * RATE)):
-        start, position = position, position + len(buffer.samples)
-        noises = [tracker.update(samples) for tracker, samples in zip(trackers, buffer.samples.T, strict=True)]
-        if household := members.now():
-            rate = settings.guest_rate if household.model.calibration else None
-            thresholds = household.thresholds(rate, GUEST_RATE)
-            for scene in scenes:
-                audio = buffer.samples[:, scene]
-                heard = household.hear(audio, clearest(audio, noises[scene]))
-                answer = household.answer(heard, thresholds, source, start, position, scene.start)
-                noise = round(trackers[answer.channel].level_dbfs, 1)
-                yield replace(answer, extra={"time": timestamp(buffer.time), "noise_dbfs": noise})
-    if not position and not settings.stop.is_set():
+    channels, clock = first.samples.shape[1], _Clock()  # a WAV header overrules the settings
+    window, rate = settings.window, settings.guest_rate
+    live = Live(members.now, source, channels, window=window, per_channel=settings.per_channel, guest_rate=rate)
+    for block in chain([first], blocks):
+        if block.after_gap:
+            yield from map(clock.stamped, live.pause())
+        clock.note(block)
+        yield from map(clock.stamped, live.push(block.samples))
+    yield from map(clock.stamped, live.pause())
+    if clock.position < RATE and not clock.stamps and not settings.stop.is_set():
         log.warning("the audio ended after less than a second, which is too little to judge")

@@ -63,7 +63,8 @@ class Model:
     self_scaled: bool = False
     """For a network that nobody has calibrated: each person's cosines get a scale on which zero is cautious."""
 
-    def _channel(self, samples: Array, quality: Quality) -> Array:
+    def channel_terms(self, samples: Array, quality: Quality) -> Array:
+        """A `Segment`'s `channel`, for speech such as `samples`."""
         estimator = self.room_estimator if self.fusion is None else None
         rt60 = estimator.rt60(samples) if estimator else 0.0
         return np.array([min(rt60, 1.2), min(quality.snr_db, 35), quality.narrow_band])
@@ -72,7 +73,7 @@ class Model:
         """Needs no members. None if `samples` (samples,) hold too little speech."""
         quality = quality or measure_quality(samples)
         embedding = self.system.embed(samples) if quality.speech_seconds >= FEWEST_SPEECH_S else None
-        return Segment(embedding, quality.speech_seconds, self._channel(samples, quality)) if embedding else None
+        return Segment(embedding, quality.speech_seconds, self.channel_terms(samples, quality)) if embedding else None
 
     def similarity(self, one: Segment, other: Segment) -> float | None:
         """The cosine of two segments' voiceprints, where the system has them."""
@@ -84,7 +85,7 @@ class Model:
         qualities = [(samples, own) for samples in recordings if (own := measure_quality(samples)).speech_seconds]
         require(qualities, "there is no speech to enrol from")
         seconds = [quality.speech_seconds for _, quality in qualities]
-        channels = [self._channel(samples[:QUALITY_SAMPLE], quality) for samples, quality in qualities]
+        channels = [self.channel_terms(samples[:QUALITY_SAMPLE], quality) for samples, quality in qualities]
         speaker["quality"] = quality_terms(sum(seconds), np.average(channels, axis=0, weights=seconds))
         if self.self_scaled and self.system.vectors:
             speaker["scale"] = self_scale(self.system.vectors.embedder, recordings)

@@ -1,0 +1,123 @@
+"""The pipeline that samples are pushed into. Files, pipes, microphones and requests all feed it."""
+
+from collections.abc import Callable
+
+from arasid.arrays import RATE, Array
+from arasid.conversation.answers import Answer
+from arasid.conversation.channels import scenes_of
+from arasid.conversation.household import Household
+from arasid.conversation.live import Judge, LiveScene, VoiceNumbers, WindowScene
+from arasid.conversation.recorded import RecordedScene
+from arasid.conversation.segmenter import LIVE, Steps
+from arasid.conversation.speech import FRAME
+from arasid.conversation.stretches import follows_voices
+from arasid.conversation.turns import TurnFinder, WholeFinder
+from arasid.errors import require
+
+LIVE_GUEST_RATE = 0.002
+USUAL_WINDOW_S = 5.0
+
+
+class Recording:
+    """Takes blocks (samples, channels) at 16 kHz. The answers do not depend on how the blocks were cut."""
+
+    def __init__(
+        self,
+        household: Household,
+        name: str,
+        channels: int,
+        *,
+        whole: bool = False,
+        per_channel: bool = False,
+        guest_rate: float | None = None,
+    ) -> None:
+        self._household, self._thresholds, self._name = household, household.thresholds(guest_rate), name
+        kind = WholeFinder if whole else RecordedScene if follows_voices(household.model) else TurnFinder
+        self._scenes = [
+            (scene, kind(household, self._thresholds, name, scene))
+            for scene in scenes_of(channels, per_channel=per_channel)
+        ]
+        self._steps, self._silent = Steps(5 * RATE), {scene.start for scene, _ in self._scenes}
+        self.position = 0
+        """Samples so far."""
+
+    def push(self, block: Array) -> list[Answer]:
+        """The answers that are final. A voice is named on all that it says, so its answers wait for `close`."""
+        self.position += len(block)
+        return [answer for step in self._steps.push(block) for answer in self._hear(step)]
+
+    def close(self) -> list[Answer]:
+        require(self.position, f"{self._name}: holds no audio")
+        answers = [answer for step in [*self._steps.rest(), None] for answer in self._hear(step)]
+        place = self._thresholds, self._name, 0, self.position
+        return answers + [self._household.answer(None, *place, channel) for channel in sorted(self._silent)]
+
+    def _hear(self, step: Array | None) -> list[Answer]:
+        answers = []
+        for scene, listener in self._scenes:
+            if own := listener.close() if step is None else listener.push(step[:, scene]):
+                self._silent.discard(scene.start)
+                answers += own
+        return answers
+
+
+class Live:
+    """As `Recording`, but it answers when an utterance ends, or for each `window` of seconds if one is given.
+
+    `members` is asked at every step, so that changes to the home are picked up. While it gives None, nobody is named.
+    """
+
+    def __init__(
+        self,
+        members: Callable[[], Household | None],
+        source: str,
+        channels: int,
+        *,
+        window: float | None = None,
+        per_channel: bool = False,
+        guest_rate: float | None = None,
+    ) -> None:
+        self._members, self._source, self._window, self._guest_rate = members, source, window, guest_rate
+        self._slices = scenes_of(channels, per_channel=per_channel)
+        self._numbers = [VoiceNumbers() for _ in self._slices]
+        self._steps, self._position, self._model_name = Steps(LIVE.step * FRAME), 0, ""
+        self._windows: Steps | None = None
+        self._scenes: list[LiveScene | WindowScene] = []
+
+    def push(self, block: Array) -> list[Answer]:
+        return [answer for step in self._steps.push(block) for answer in self._hear(step)]
+
+    def pause(self) -> list[Answer]:
+        """For a gap in the audio, or its end: no answer joins what came before to what comes after."""
+        answers = [answer for step in self._steps.rest() for answer in self._hear(step)]
+        if self._scenes and (judge := self._judge()):
+            answers += self._each(self._windows.rest() if self._windows else [], judge)
+            answers += [answer for scene in self._scenes for answer in scene.pause(judge)]
+        return answers
+
+    def _judge(self) -> Judge | None:
+        household = self._members()
+        if household is None:
+            self._scenes = []
+            return None
+        if not self._scenes or household.model_name != self._model_name:  # another model's embeddings are no use
+            self._begin(household)
+        rate = self._guest_rate if household.model.calibration else None
+        return Judge(household, household.thresholds(rate, LIVE_GUEST_RATE), self._source)
+
+    def _begin(self, household: Household) -> None:
+        window = self._window or (None if follows_voices(household.model) else USUAL_WINDOW_S)
+        self._model_name, self._windows = household.model_name, Steps(round(window * RATE)) if window else None
+        self._scenes = [
+            WindowScene(scene, self._position) if window else LiveScene(household, scene, self._position, numbers)
+            for scene, numbers in zip(self._slices, self._numbers, strict=True)
+        ]
+
+    def _hear(self, step: Array) -> list[Answer]:
+        judge = self._judge()
+        self._position += len(step)
+        return self._each(list(self._windows.push(step)) if self._windows else [step], judge) if judge else []
+
+    def _each(self, parts: list[Array], judge: Judge) -> list[Answer]:
+        scenes = list(zip(self._slices, self._scenes, strict=True))
+        return [answer for part in parts for own, scene in scenes for answer in scene.hear(part[:, own], judge)]

@@ -1,0 +1,136 @@
+"""From pushed samples to embedded stretches. It works at fixed places in the audio, however the pushes were cut."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from arasid.arrays import Array, runs
+from arasid.conversation.channels import separate_talkers
+from arasid.conversation.speech import FRAME, SPEECH, SegmentationNetwork, sound_activity
+from arasid.conversation.stretches import Stretch, Utterance, embed_stretches
+from arasid.systems.model import Model
+
+# In frames.
+WINDOW, SHORTEST_PAUSE, SHORTEST_SOUND, CONTEXT = 250, 8, 6, 5
+
+
+@dataclass(frozen=True)
+class Pace:
+    """In frames."""
+
+    step: int
+    """Speech is sought this often, in the last `WINDOW`."""
+    network_window: int
+    unsure: int
+    """A window's last frames are decided again by the next."""
+    wait: int
+    """How much must follow a frame before it is used."""
+    longest: int
+    """An utterance that goes on for longer is not waited for."""
+
+
+RECORDED = Pace(step=200, network_window=WINDOW, unsure=25, wait=25, longest=200)
+LIVE = Pace(step=8, network_window=100, unsure=16, wait=0, longest=100)
+
+
+class Steps:
+    """Takes blocks (samples, channels) of any length, and gives them back in one size."""
+
+    def __init__(self, size: int) -> None:
+        self._size, self._count, self._held = size, 0, list[Array]()
+
+    def push(self, block: Array) -> Iterator[Array]:
+        while len(block):
+            self._held.append(block[: self._size - self._count])
+            self._count, block = self._count + len(self._held[-1]), block[len(self._held[-1]) :]
+            if self._count == self._size:
+                yield from self.rest()
+
+    def rest(self) -> list[Array]:
+        """What is held, if anything is."""
+        held, self._held, self._count = self._held, [], 0
+        return [np.concatenate(held)] if held else []
+
+
+class Segmenter:
+    """Holds under half a minute of one scene's audio."""
+
+    def __init__(
+        self, model: Model, network: SegmentationNetwork | None, channels: int, pace: Pace, start: int = 0
+    ) -> None:
+        """`start` is the number of the first sample to come."""
+        self._model, self._network, self._pace, self._steps = model, network, pace, Steps(pace.step * FRAME)
+        self._start, self._audio = start, np.zeros((0, channels), np.float32)
+        self._activity = np.zeros((channels, 0, 3), np.float32)
+        self._done = np.zeros(channels, int)
+        self.lead = 0
+        """The channel that was last the clearest."""
+
+    @property
+    def position(self) -> int:
+        """The number of the first sample that has not been looked at."""
+        return self._start + len(self._audio)
+
+    @property
+    def settled(self) -> int:
+        """No stretch that is still to come starts before this sample."""
+        return self._start + int(self._done.min()) * FRAME
+
+    def recent(self, channel: int) -> Array:
+        """The last few seconds of one channel."""
+        return self._audio[-WINDOW * FRAME :, channel]
+
+    def push(self, block: Array) -> Iterator[list[Stretch]]:
+        """The stretches that each step completes. `block` is (samples, channels)."""
+        for step in self._steps.push(block):
+            self._detect(step)
+            yield self._completed(final=False)
+
+    def close(self) -> list[Stretch]:
+        for rest in self._steps.rest():
+            self._detect(rest)
+        return self._completed(final=True)
+
+    def _detect(self, step: Array) -> None:
+        known = self._activity.shape[1]
+        spent = max(0, min(known - WINDOW, int(self._done.min()) - CONTEXT))
+        self._start, self._done = self._start + spent * FRAME, self._done - spent
+        self._audio = np.concatenate([self._audio[spent * FRAME :], step])
+        self._activity = np.pad(self._activity[:, spent:], ((0, 0), (0, len(step) // FRAME), (0, 0)))
+        frames = self._activity.shape[1]
+        fresh, size = min(frames, len(step) // FRAME + self._pace.unsure), min(frames, WINDOW)
+        if not fresh:
+            return
+        window = self._audio[(frames - size) * FRAME : frames * FRAME]
+        self._activity[:, -fresh:], talkers = 0, separate_talkers(window, self.lead)
+        self.lead = talkers[0][0] if talkers else self.lead
+        for channel, quality in talkers:
+            activity, reach = sound_activity(quality.voiced, size), self._pace.network_window
+            if self._network and activity[-fresh:, SPEECH].any():
+                activity = self._network.activity(window[-reach * FRAME :, channel], activity[-reach:, SPEECH])
+            self._activity[channel, -fresh:] = activity[-fresh:]
+
+    def _completed(self, *, final: bool) -> list[Stretch]:
+        usable = max(0, self._activity.shape[1] - (0 if final else self._pace.wait))
+        return [own for channel in range(len(self._done)) for own in self._of_channel(channel, usable, final=final)]
+
+    def _of_channel(self, channel: int, usable: int, *, final: bool) -> list[Stretch]:
+        done, found = int(self._done[channel]), list[Stretch]()
+        speech = self._activity[channel, done:usable, SPEECH] > 0
+        for first, last in runs(~speech):
+            speech[first:last] = first > 0 and last < len(speech) and last - first < SHORTEST_PAUSE
+        self._done[channel] = usable if final else max(done, usable - self._pace.unsure)
+        for first, last in np.array(runs(speech), int).reshape(-1, 2) + done:
+            goes_on = not final and usable - last < SHORTEST_PAUSE
+            if goes_on and last - first < self._pace.longest:
+                self._done[channel] = min(first, self._done[channel])
+            elif last - first >= SHORTEST_SOUND:
+                lead = min(first, CONTEXT) * FRAME
+                samples = self._audio[first * FRAME - lead : (last + CONTEXT) * FRAME, channel]
+                start, activity = self._start + int(first) * FRAME, self._activity[channel, first:last]
+                utterance = Utterance(start, channel, samples - samples.mean(), lead, activity, goes_on)
+                found += embed_stretches(self._model, utterance, overlap_is_marked=bool(self._network))
+                end = (found[-1].end - self._start) // FRAME
+                self._done[channel] = end if goes_on else max(end, self._done[channel])
+        return found

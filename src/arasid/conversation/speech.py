@@ -1,0 +1,66 @@
+"""Where there is speech, where two talk at once, and where the talker may change."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from arasid.arrays import RATE, Array
+from arasid.frontend.quality import DETECTION
+from arasid.models.onnx import open_session
+
+FRAME = RATE // 25
+SPEECH, OVERLAP, CHANGE = range(3)
+"""The columns of an activity, which has a row for each frame. The first two are 0 or 1."""
+
+NETWORK_STEP, NETWORK_FIELD = 270, 991  # samples
+# The network's classes: nobody, A, B, C, AB, AC, BC. Its letters hold within one window only.
+TALKERS = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]], np.float32)
+# Across a room it doubts an eighth of real speech, so a little belief is enough, and so is a sound close to more.
+SURE, LIKELY_NEARBY, NEARBY_FRAMES = 0.2, 0.3, 25
+CHANGE_FRAMES = 12
+
+
+def widened(mask: Array, reach: int) -> Array:
+    """True within `reach` rows of a true value."""
+    return np.convolve(mask, np.ones(2 * reach + 1))[reach : reach + len(mask)] > 0
+
+
+def sound_activity(voiced: Array, frames: int) -> Array:
+    """Our own detector's view (frames, 3), from a `Quality`'s `voiced`: any sound above the noise is speech."""
+    activity = np.zeros((frames, 3), np.float32)
+    if len(voiced):
+        activity[:, SPEECH] = voiced[np.minimum(np.arange(frames) * FRAME // DETECTION.hop_samples, len(voiced) - 1)]
+    return activity
+
+
+@dataclass(frozen=True)
+class SegmentationNetwork:
+    """pyannote's segmentation-3.0 (Plaquet and Bredin, 2023), as the bytes of its ONNX file."""
+
+    content: bytes
+
+    @cached_property
+    def _session(self) -> Any:
+        return open_session(self.content, "the segmentation network")
+
+    def posteriors(self, samples: Array) -> Array:
+        """Each class's probability (frames, 7) for up to 10 s of `samples` (samples,)."""
+        padded = np.pad(samples / np.abs(samples).max(initial=1e-9), (0, max(0, RATE - len(samples))))
+        (logs,) = self._session.run(None, {"input_values": padded[None, None].astype(np.float32)})[0]
+        centres = (np.arange(len(samples) // FRAME) + 0.5) * FRAME
+        return np.exp(
+            logs[np.clip(np.rint((centres - NETWORK_FIELD / 2) / NETWORK_STEP).astype(int), 0, len(logs) - 1)]
+        )
+
+    def activity(self, samples: Array, sound: Array) -> Array:
+        """Shaped (frames, 3). `sound` (frames,) is where our own detector hears something."""
+        posteriors = self.posteriors(samples)
+        belief, rows, reach = 1 - posteriors[:, 0], np.arange(len(posteriors)), CHANGE_FRAMES
+        speech = (belief > SURE) | ((sound > 0) & widened(belief > LIKELY_NEARBY, NEARBY_FRAMES))
+        totals = np.cumsum(np.pad(posteriors @ TALKERS, ((reach + 1, reach), (0, 0))), axis=0)
+        sides = (totals[rows + shift + reach] - totals[rows + shift] for shift in (0, reach))
+        before, after = (side / (side.sum(axis=1, keepdims=True) + 0.5) for side in sides)
+        change = before.sum(axis=1) * after.sum(axis=1) - (before * after).sum(axis=1)
+        return np.column_stack([speech, posteriors[:, 4:].sum(axis=1) > 0.5, change]).astype(np.float32)
