@@ -8,17 +8,18 @@ from scipy.special import comb
 from arasid.arrays import Array, seeded
 from arasid.errors import require
 
+FARTHEST = 1e300  # scikit-learn refuses infinity
+
 
 def error_rates(scores: Array, targets: Array) -> tuple[Array, Array]:
     """Miss and false-alarm rates at every distinct threshold, from accepting all to accepting none."""
+    # det_curve trims its ends, in older releases so far that the EER moves. The import is slow, and so is here.
+    from sklearn.metrics import roc_curve
+
     require(len(scores), "there are no scores")
     require(targets.any() and not targets.all(), "error rates need both target and non-target trials")
-    order = np.argsort(scores)
-    ranked = scores[order]
-    last_of_value = np.append(ranked[1:] != ranked[:-1], True)
-    missed = np.cumsum(targets[order])[last_of_value]
-    rejected = np.flatnonzero(last_of_value) + 1 - missed
-    return np.append(0, missed / missed[-1]), np.append(1, 1 - rejected / rejected[-1])
+    alarm, hit, _ = roc_curve(targets, np.clip(scores, -FARTHEST, FARTHEST, dtype=np.float64), drop_intermediate=False)
+    return 1 - hit[::-1], alarm[::-1]
 
 
 @dataclass(frozen=True)
