@@ -60,6 +60,13 @@ def test_the_readmes_commands_to_use_it(origin, corpus, pulse, start, tmp_path):
     listener = start("bash", "-c", f"exec {programs}/{listen}", env=microphone)
     assert "no_speech" in listener.lines.get(timeout=60)
 
+    def paper(status):
+        command = "enroll", "Ann", here / "ann.wav", "--preset", "paper", "--home", tmp_path / "paper"
+        return run(programs / "arasid", *command, status=status).stderr
+
+    as_stranger(paper(2).partition("run: ")[2], here)  # the command that installs the recipe extra
+    paper(0)
+
     # The libraries are there by now, so these two replace only the package.
     run(programs / "pip", "wheel", "--no-deps", "-w", tmp_path, here)
     offline = {"PYTHONPATH": str(tables(tmp_path / "offline", **{"sitecustomize.py": NO_NETWORK}))}

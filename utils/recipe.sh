@@ -24,7 +24,7 @@ for _name in corpus work conf own_conf background rooms noise trials top meeting
 done
 [ ! -e "${embedding:-}" ] || embedding=$(cd "$(dirname "$embedding")" && pwd -P)/$(basename "$embedding")
 cd "$ARASID_ROOT" || exit
-utils/setup_env.sh ${embedding:+onnx}
+utils/setup_env.sh
 
 mkdir -p "${work:=$_recipe}"
 work=$(cd "$work" && pwd -P)

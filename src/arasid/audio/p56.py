@@ -1,9 +1,12 @@
 """Active speech level, ITU-T P.56 method B."""
 
-import numba
 import numpy as np
 
 from arasid.arrays import Array, decibels
+from arasid.extras import recipe_extra
+
+with recipe_extra("scaling to an active speech level"):
+    import numba
 
 TIME_CONSTANT_S = 0.03
 HANGOVER_S = 0.2

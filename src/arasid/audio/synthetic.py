@@ -1,22 +1,30 @@
 """Synthetic voices: a buzz through moving formants. They say nothing, but each is its own."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
-from scipy.signal import lfilter
 
+from arasid import fourier
 from arasid.arrays import RATE, Array, pick, seeded
 
 VOWELS_HZ = np.array(
     [[280, 2250, 2900], [400, 1950, 2550], [550, 1770, 2500], [700, 1650, 2450], [720, 1100, 2500],
      [570, 850, 2400], [440, 1030, 2300], [310, 870, 2250], [500, 1350, 1700]]
 )  # fmt: skip
+RINGING = 2000  # samples
 
 
-def _resonate(samples: Array, hertz: float, bandwidth: float) -> Array:
+def _resonance(hertz: float, bandwidth: float) -> Array:
     radius = np.exp(-np.pi * bandwidth / RATE)
-    poles = [1, -2 * radius * np.cos(2 * np.pi * hertz / RATE), radius**2]
-    return lfilter([sum(poles)], poles, samples)
+    return np.array([1, -2 * radius * np.cos(2 * np.pi * hertz / RATE), radius**2])
+
+
+def _all_pole(samples: Array, *denominators: Array) -> Array:
+    """Through each filter in turn. The FFT has room for their ringing to die away."""
+    size = fourier.fast_size(len(samples) + RINGING)
+    spectrum = np.fft.rfft(samples, size) / np.fft.rfft(reduce(np.convolve, denominators), size)
+    return np.fft.irfft(spectrum, size)[: len(samples)]
 
 
 @dataclass(frozen=True)
@@ -40,11 +48,11 @@ class SyntheticVoice:
         count = round(rng.uniform(0.12, 0.3) * RATE)
         pitch = self.pitch * np.geomspace(rng.uniform(0.88, 1.15), rng.uniform(0.88, 1.15), count)
         pulses = np.diff(np.floor(np.cumsum(pitch) / RATE), prepend=0)
-        sound = lfilter([1], [1, -self.tilt], pulses - pulses.mean() + self.breath * rng.standard_normal(count))
-        for formant in pick(rng, list(self.formants)) * rng.normal(1, 0.03, 5):
-            sound = _resonate(sound, formant, 60 + 0.04 * formant)
+        buzz = pulses - pulses.mean() + self.breath * rng.standard_normal(count)
+        formants = pick(rng, list(self.formants)) * rng.normal(1, 0.03, 5)
+        sound = _all_pole(buzz, np.array([1, -self.tilt]), *(_resonance(hz, 60 + 0.04 * hz) for hz in formants))
         sound *= np.hanning(count) ** 0.4 * rng.uniform(0.5, 1) / sound.std()
-        hiss = _resonate(rng.standard_normal(round(0.07 * RATE)), self.hiss_hz * rng.uniform(0.9, 1.1), 700)
+        hiss = _all_pole(rng.standard_normal(round(0.07 * RATE)), _resonance(self.hiss_hz * rng.uniform(0.9, 1.1), 700))
         return np.append(0.15 * hiss * np.hanning(len(hiss)) / hiss.std(), sound) if rng.random() < 0.35 else sound
 
     def speak(self, seconds: float, take: object = 0) -> Array:

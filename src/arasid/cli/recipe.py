@@ -3,6 +3,8 @@
 import pkgutil
 import sys
 
+from arasid.errors import ArasidError
+from arasid.extras import require_recipe_extra
 from arasid.recipe import steps
 from arasid.recipe.engine.command import run_command
 
@@ -25,4 +27,9 @@ def main() -> int:
     if name not in commands:
         print(f"usage: arasid-recipe {'|'.join(sorted(commands))} ...", file=sys.stderr)
         return 2
+    try:
+        require_recipe_extra(f"arasid-recipe {name}")
+    except ArasidError as error:
+        print(f"{name}: error: {error}", file=sys.stderr)
+        return 1
     return run_command(pkgutil.resolve_name(commands[name]), sys.argv[2:], name=name)

@@ -3,10 +3,13 @@
 from functools import cache
 from statistics import NormalDist
 
-import numba
 import numpy as np
 
 from arasid.arrays import Array
+from arasid.extras import recipe_extra
+
+with recipe_extra("feature warping"):
+    import numba
 
 BLOCK = 2048
 

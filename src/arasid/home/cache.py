@@ -7,7 +7,7 @@ import numpy as np
 from arasid.arrays import Array
 from arasid.conversation.household import Household
 from arasid.home.manifest import Manifest, Person
-from arasid.home.models import HomeModels
+from arasid.home.models import HomeModels, require_libraries
 from arasid.home.room_calibration import Labelled, recorded_members, refit_shift
 from arasid.home.store import Store, cache_key
 from arasid.provenance import code_digest, source_digests
@@ -29,6 +29,7 @@ class ModelCache:
         def enroll() -> SpeakerModel:
             return self.models.model(manifest).enroll(self._store.recordings(person))
 
+        require_libraries(manifest.preset)
         return self._store.cached([person], "voice", self._key(manifest, person), enroll)
 
     def unshifted(self, manifest: Manifest, people: tuple[Person, ...]) -> Household:

@@ -6,11 +6,18 @@ from pathlib import Path
 from arasid import storage
 from arasid.conversation.speech import SegmentationNetwork
 from arasid.errors import require
+from arasid.extras import require_recipe_extra
 from arasid.home import presets
 from arasid.home.manifest import Manifest
 from arasid.home.store import Store
 from arasid.systems.model import Model
 from arasid.systems.shipped import SHIPPED, model_digest, open_model
+
+
+def require_libraries(preset: str) -> None:
+    """So that a home which lacks them says so at once, and not at the first speech that it hears."""
+    if preset not in ("builtin", "neural"):
+        require_recipe_extra("the paper preset" if preset == "paper" else "this model")
 
 
 class HomeModels:
@@ -35,6 +42,7 @@ class HomeModels:
         return loaded[1]
 
     def adopt(self, manifest: Manifest, choice: presets.Choice) -> Manifest:
+        require_libraries(choice.preset)
         copy = self._store.add_model(choice.own) if choice.own else ""
         kept = manifest.segmentation if choice.preset == "neural" else ""
         network = self._store.add_network(choice.segmentation) if choice.segmentation else kept

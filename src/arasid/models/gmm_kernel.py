@@ -1,9 +1,12 @@
 """The inner loops of GMM statistics and scoring. Kept apart because importing numba costs start-up time."""
 
-import numba
 import numpy as np
 
 from arasid.arrays import Array
+from arasid.extras import recipe_extra
+
+with recipe_extra("a GMM system"):
+    import numba
 
 PRUNE = 9.0  # Gaussians this many nats below a frame's best hold about a ten-thousandth of it each
 FOLD = 8

@@ -7,13 +7,14 @@ packed form, which halves the big products and is factorised without unpacking.
 import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from types import ModuleType
 
 import numpy as np
-import scipy
 
 from arasid.arrays import Array, seeded
 from arasid.errors import require
+from arasid.extras import recipe_extra
 from arasid.stored import stored
 
 log = logging.getLogger(__name__)
@@ -32,18 +33,27 @@ class ExtractorSettings:
         require(self.num_iters >= 1, "num-iters must be 1 or more")
 
 
+@cache
+def _linalg() -> ModuleType:
+    """On first use, since opening any model imports this module."""
+    with recipe_extra("an i-vector system"):
+        import scipy.linalg
+
+    return scipy.linalg
+
+
 def _pack(matrix: Array) -> Array:
-    return scipy.linalg.lapack.strttf(matrix)[0]
+    return _linalg().lapack.strttf(matrix)[0]
 
 
 def _unpack(packed: Array, rank: int) -> Array:
-    upper = np.triu(scipy.linalg.lapack.stfttr(rank, packed)[0])
+    upper = np.triu(_linalg().lapack.stfttr(rank, packed)[0])
     return upper + np.triu(upper, 1).T
 
 
 def _add_product(total: Array, left: Array, right: Array) -> None:
     """total += left.T @ right, with no temporary the size of `total`."""
-    scipy.linalg.blas.sgemm(1.0, right.T, left.T, beta=1.0, c=total.T, trans_b=True, overwrite_c=True)
+    _linalg().blas.sgemm(1.0, right.T, left.T, beta=1.0, c=total.T, trans_b=True, overwrite_c=True)
 
 
 @dataclass
@@ -93,7 +103,7 @@ class Extractor:
     def _squares(self) -> Array:
         squares = np.zeros((len(self.loadings), len(self._identity)), np.float32)
         for block, square in zip(self.loadings, squares, strict=True):
-            scipy.linalg.lapack.ssfrk(self.rank, len(block), 1.0, block.T, 0.0, square, overwrite_c=True)
+            _linalg().lapack.ssfrk(self.rank, len(block), 1.0, block.T, 0.0, square, overwrite_c=True)
         return squares
 
     def _posteriors(self, counts: Array, centred: Array) -> tuple[Array, Array, Array]:
@@ -103,8 +113,8 @@ class Extractor:
         linear = centred.reshape(len(counts), -1) @ self.loadings.reshape(-1, self.rank)
         means = np.empty_like(linear)
         for row, factor in enumerate(factors):
-            scipy.linalg.lapack.spftrf(self.rank, factor, overwrite_a=True)
-            means[row] = scipy.linalg.lapack.spftrs(self.rank, factor, linear[row, :, None])[0][:, 0]
+            _linalg().lapack.spftrf(self.rank, factor, overwrite_a=True)
+            means[row] = _linalg().lapack.spftrs(self.rank, factor, linear[row, :, None])[0][:, 0]
         return means, factors, linear
 
     def extract(self, counts: Array, centred: Array) -> Array:
@@ -121,8 +131,8 @@ class Extractor:
             sums.objective += 0.5 * float(np.sum(means * linear, dtype=np.float64))
             sums.objective -= float(np.log(moments[:, diagonal]).sum(dtype=np.float64))
             for mean, moment in zip(means, moments, strict=True):
-                scipy.linalg.lapack.spftri(self.rank, moment, overwrite_a=True)
-                scipy.linalg.lapack.ssfrk(self.rank, 1, 1.0, mean[:, None], 1.0, moment, overwrite_c=True)
+                _linalg().lapack.spftri(self.rank, moment, overwrite_a=True)
+                _linalg().lapack.ssfrk(self.rank, 1, 1.0, mean[:, None], 1.0, moment, overwrite_c=True)
             _add_product(sums.moments, counts.astype(np.float32), moments)
             _add_product(sums.cross, centred.reshape(len(counts), -1), means)
             sums.prior += moments.sum(axis=0)
@@ -133,8 +143,8 @@ class Extractor:
         """The M-step, then the minimum-divergence step, which makes the i-vectors' prior standard again."""
         loadings = self.loadings.copy()
         for gaussian, cross in enumerate(sums.cross.reshape(loadings.shape)):
-            factor, failed = scipy.linalg.lapack.spftrf(self.rank, sums.moments[gaussian])
+            factor, failed = _linalg().lapack.spftrf(self.rank, sums.moments[gaussian])
             if not failed:  # a Gaussian that no frame reached keeps its loadings
-                loadings[gaussian] = scipy.linalg.lapack.spftrs(self.rank, factor, cross.T)[0].T
+                loadings[gaussian] = _linalg().lapack.spftrs(self.rank, factor, cross.T)[0].T
         prior = _unpack((sums.prior / sums.utterances).astype(np.float32), self.rank)
         return Extractor((loadings.reshape(-1, self.rank) @ np.linalg.cholesky(prior)).reshape(loadings.shape))

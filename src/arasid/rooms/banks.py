@@ -7,8 +7,8 @@ from itertools import product
 from typing import Literal
 
 import numpy as np
-import scipy
 
+from arasid import fourier
 from arasid.arrays import RATE, Array, seeded
 from arasid.audio.files import resample
 from arasid.errors import require
@@ -83,7 +83,7 @@ def wet_paths(bank: Bank, rate: int) -> list[Array]:
 def _transfers(bank: Bank, rate: int, size: int) -> list[Array]:
     """In fours, which the FFT does at once for little more than the price of one."""
     rows = [np.pad(path[: size // 2], (0, size - len(path[: size // 2]))) for path in wet_paths(bank, rate)]
-    return [scipy.fft.rfft(np.array(rows[start : start + 4], np.float32)) for start in range(0, len(rows), 4)]
+    return [fourier.rfft(np.array(rows[start : start + 4], np.float32)) for start in range(0, len(rows), 4)]
 
 
 def _wet_signals(dry: Array, bank: Bank, rate: int) -> Iterator[Array]:
@@ -91,9 +91,9 @@ def _wet_signals(dry: Array, bank: Bank, rate: int) -> Iterator[Array]:
     needed = max(4, len(dry) + min(len(dry), max(map(len, wet_paths(bank, rate)), default=0)))
     size = 1 << (needed - 1).bit_length()
     size = 3 * size // 4 if 3 * size // 4 >= needed else size
-    spectrum = scipy.fft.rfft(dry, size)
+    spectrum = fourier.rfft(dry, size)
     for transfers in _transfers(bank, rate, size):
-        yield from scipy.fft.irfft(transfers * spectrum, size)[:, : len(dry)]
+        yield from np.fft.irfft(transfers * spectrum, size)[:, : len(dry)]
 
 
 def bank_frames(samples: Array, settings: FrontEnd, bank: Bank) -> Iterator[Array]:

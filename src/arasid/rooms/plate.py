@@ -5,11 +5,14 @@ Without its slow modulation the plate is linear and time-invariant, so it is com
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 
 from arasid.arrays import Array
 from arasid.errors import require
+from arasid.extras import recipe_extra
+
+with recipe_extra("a bank of reverberators"):
+    import numba
 
 DESIGN_RATE = 29_761
 INPUT_ALL_PASSES = (142, 107, 379, 277)

@@ -6,6 +6,7 @@ import numpy as np
 
 from arasid.arrays import RATE, Array
 from arasid.errors import ArasidError, require
+from arasid.extras import recipe_extra
 from arasid.rooms.response import measure_rt60
 
 SABINE = 0.161
@@ -32,7 +33,8 @@ def _name(size: Sequence[float]) -> str:
 
 
 def _simulate(size: Sequence[float], absorption: float, mouth: Array, microphone: Array, seed: int) -> Array:
-    import pyroomacoustics as pra
+    with recipe_extra("a shoebox room"):
+        import pyroomacoustics as pra
 
     pra.constants.set("num_threads", 1)  # its sums depend on the thread count
     pra.random.seed(seed)
