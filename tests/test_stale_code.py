@@ -178,3 +178,21 @@ def test_every_way_to_write_an_import_is_followed(tmp_path):
     tables(tmp_path / "p/q", **{"j.py": "from .. import k\nfrom .m import n\n", "m.py": ""})
     found = provenance.source_digests([tmp_path / "main.py"])
     assert sorted(Path(name).stem for name in found) == [*"abcdfghijkm", "main"]
+
+
+@pytest.mark.parametrize(
+    ("edited", "spared"),
+    [
+        ("recipe/report/plots.py", "[!r]*"),
+        ("scoring/metrics.py", "make_*"),
+        ("scoring/metrics.py", "train_*"),
+        ("scoring/backends.py", "make_*"),
+        ("scoring/backends.py", "train_network*"),
+        ("frontend/mfcc.py", "make_[rc]*"),
+    ],
+)
+def test_edits_that_must_not_remake_earlier_products(edited, spared):
+    steps = list(PACKAGE.glob(f"recipe/steps/{spared}.py"))
+    assert steps
+    assert f"arasid/{edited}" in provenance.source_digests(PACKAGE.glob("recipe/steps/*.py"))
+    assert f"arasid/{edited}" not in provenance.source_digests(steps)

@@ -1,4 +1,4 @@
-"""What can be done with any impulse response: apply it, and measure it."""
+"""What can be done with any impulse response: apply it, measure it, and name it."""
 
 import numpy as np
 
@@ -23,3 +23,8 @@ def measure_rt60(response: Array, rate: int) -> float:
     if len(span) < 2 or curve[span[0]] == curve[span[-1]]:
         return 0.0
     return float(-60 / np.polyfit(span / rate, curve[span], 1)[0])
+
+
+def rt_name(rt60: float) -> str:
+    """The condition's name for a reverberation time in seconds."""
+    return f"rt{rt60:.2f}" if rt60 else "clean"

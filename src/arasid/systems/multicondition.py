@@ -15,17 +15,13 @@ from arasid.frontend.settings import FrontEnd
 from arasid.models.gmm import Gmm
 from arasid.rooms.banks import Bank
 from arasid.rooms.blind import CLASS_NAMES, RoomEstimate, RoomEstimator, rt_class
-from arasid.rooms.response import reverberate
+from arasid.rooms.response import reverberate, rt_name
 from arasid.stored import stored
 from arasid.systems.base import Embedding, EmbeddingScorer, SpeakerModel, System
 from arasid.systems.vector import VectorSystem
 
 Setup: TypeAlias = Literal["baseline", "rt-matched", "two-condition", "four-condition"]
 SETUPS: tuple[Setup, ...] = get_args(Setup)
-
-
-def rt_name(rt60: float) -> str:
-    return f"rt{rt60:.2f}" if rt60 else "clean"
 
 
 def condition_ranges(rt60s: Sequence[float]) -> dict[str, tuple[float, ...]]:

@@ -8,7 +8,8 @@ from arasid.audio.files import read_audio
 from arasid.errors import require
 from arasid.recipe.data.datadir import Utterance
 from arasid.recipe.data.room_sets import StoredRoom
-from arasid.systems.multicondition import Room, rt_name
+from arasid.rooms.response import rt_name
+from arasid.systems.multicondition import Room
 from arasid.training.conditions import TrainingSegment
 
 T = TypeVar("T")

@@ -7,18 +7,12 @@ from typing import TypeVar
 import numpy as np
 
 from arasid.arrays import Array
-from arasid.errors import require
+from arasid.recipe.data.keys import parse_keys
 from arasid.scoring.metrics import Verification
 
 RESULTS, MARGINS, CURVES = "results", "margins.npz", "det.npz"  # the files in a folder of results
 
 T = TypeVar("T")
-
-
-def parse_keys(text: str) -> dict[str, str]:
-    words = text.split()
-    require(all("=" in word for word in words), f"expected key=value pairs, found {text!r}")
-    return dict(word.split("=", 1) for word in words)
 
 
 def condition_groups(conditions: Sequence[str]) -> list[tuple[str, Array]]:
@@ -39,10 +33,6 @@ def mean_groups(items: Iterable[tuple[str, T]]) -> dict[str, list[T]]:
     for keys, item in items:
         groups.setdefault(" ".join(["condition=mean", *keys.split()[1:]]), []).append(item)
     return {keys: group for keys, group in groups.items() if len(group) > 1}
-
-
-def join(*parts: str) -> str:
-    return " ".join(part for part in parts if part)
 
 
 def count_line(metric: str, right: float, total: int, keys: str) -> str:

@@ -8,12 +8,13 @@ import numpy as np
 
 from arasid.arrays import Array, chunks
 from arasid.recipe.data.datadir import Utterance, read_data_dir
+from arasid.recipe.data.keys import join
 from arasid.recipe.data.sources import load_readable
 from arasid.recipe.engine.parallel import Launcher
 from arasid.recipe.engine.step import making, report_skipped
 from arasid.recipe.products.estimates import write_estimates
 from arasid.recipe.products.models import load_product
-from arasid.recipe.report.results import condition_groups, count_line, join, mean_groups, write_results
+from arasid.recipe.report.results import condition_groups, count_line, mean_groups, write_results
 from arasid.rooms.blind import RoomEstimate, RoomEstimator, rt_class
 
 

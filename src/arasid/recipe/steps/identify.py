@@ -11,21 +11,14 @@ from arasid.arrays import Array, chunks
 from arasid.errors import require
 from arasid.recipe.data.conf import read_conf
 from arasid.recipe.data.datadir import Utterance, by_speaker, read_data_dir
+from arasid.recipe.data.keys import join, parse_keys
 from arasid.recipe.data.populations import Population, populations
 from arasid.recipe.engine.parallel import Launcher
 from arasid.recipe.engine.step import making
 from arasid.recipe.products.enrolment import enroll_from_statistics, enroll_people, read_speakers
 from arasid.recipe.products.models import checked_system, load_system
 from arasid.recipe.products.readers import Reader, feature_readers
-from arasid.recipe.report.results import (
-    MARGINS,
-    condition_groups,
-    count_line,
-    join,
-    mean_groups,
-    parse_keys,
-    write_results,
-)
+from arasid.recipe.report.results import MARGINS, condition_groups, count_line, mean_groups, write_results
 from arasid.rooms.banks import Bank
 from arasid.scoring.fusion import TABLE_4, Fusion
 from arasid.scoring.metrics import chance_right, margins, speaker_interval

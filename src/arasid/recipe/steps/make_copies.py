@@ -9,11 +9,11 @@ from arasid.arrays import pick, seeded
 from arasid.errors import require
 from arasid.recipe.data.conf import read_conf
 from arasid.recipe.data.datadir import Utterance, data_tables, read_data_dir
+from arasid.recipe.data.keys import join, parse_keys
 from arasid.recipe.data.room_sets import StoredRoom, read_rooms, recordings_in
 from arasid.recipe.data.sources import Copy, with_durations
 from arasid.recipe.data.tables import write_table
 from arasid.recipe.engine.step import making, report_skipped
-from arasid.recipe.report.results import join, parse_keys
 
 
 @dataclass(frozen=True)

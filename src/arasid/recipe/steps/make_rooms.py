@@ -8,8 +8,8 @@ from arasid.errors import require
 from arasid.recipe.data.conf import read_conf
 from arasid.recipe.data.room_sets import read_recordings, write_rooms
 from arasid.recipe.engine.step import making
+from arasid.rooms.response import rt_name
 from arasid.rooms.shoebox import place, random_room, shoebox_response
-from arasid.systems.multicondition import rt_name
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ import numpy as np
 
 from arasid.arrays import Array, chunks
 from arasid.recipe.data.datadir import Utterance, by_speaker, read_data_dir
+from arasid.recipe.data.keys import join, parse_keys
 from arasid.recipe.data.populations import populations
 from arasid.recipe.data.trials import resolve_trials
 from arasid.recipe.engine.parallel import Launcher
@@ -20,15 +21,7 @@ from arasid.recipe.products.enrolment import enroll_people, read_speakers
 from arasid.recipe.products.estimates import read_estimates
 from arasid.recipe.products.models import checked_system, load_system
 from arasid.recipe.products.readers import Reader, feature_readers
-from arasid.recipe.report.results import (
-    CURVES,
-    condition_groups,
-    eer_line,
-    join,
-    mean_groups,
-    parse_keys,
-    write_results,
-)
+from arasid.recipe.report.results import CURVES, condition_groups, eer_line, mean_groups, write_results
 from arasid.rooms.banks import NO_BANK
 from arasid.rooms.blind import RoomEstimate
 from arasid.scoring.metrics import Verification, error_rates, verification_figures
