@@ -55,3 +55,8 @@ def test_guests_runs_alike_in_and_out_of_process(tmp_path):
     printed = run(*command, "--in-process").stdout
     assert "right 100.0 / 0.0 / 0.0" in printed and "guest_named 0.0 / 100.0 / 0.0" in printed
     assert run(*command).stdout == printed
+
+
+@pytest.mark.slow
+def test_killed_commands_lose_nothing():
+    assert run(sys.executable, "benchmarks/kills.py", "--kills", 60).stdout.count("15 kills: LOST 0,") == 4

@@ -143,14 +143,14 @@ def test_names_swapped_in_the_list_do_not_erase_the_wrong_person(home):
     assert audio(home) == before
 
 
-def test_remove_erases_other_members_scores_against_the_person(home):
-    def cached():
-        return [read_derived(path)[1] for path in home.path.glob("cache/*/*")]
-
+def test_remove_erases_what_others_have_cached_about_the_person(home, released):
     ann, bo = audio_of(home, "ann").stem, audio_of(home, "bo").stem
-    assert any({ann, bo} <= takes for takes in cached())
+    assert any(ann in read_derived(path)[1] for path in home.path.glob("cache/*/*") if path.parent.name != ann)
     home.remove("ann")
-    assert cached() == [{bo}]
+    assert [read_derived(path)[1] for path in home.path.glob("cache/*/*")] == [{bo}]
+    (scores_against_ann,) = released.path.glob(f"cache/{audio_of(released, 'bo').stem}/likeness-*")
+    released.remove("ann")
+    assert not scores_against_ann.exists()
 
 
 @pytest.mark.parametrize(
