@@ -37,7 +37,7 @@ class Checksummer(socketserver.StreamRequestHandler):
         audio, language = b"", None
         while event := read_event(self.rfile):
             audio += event.payload or b""
-            language = event.data.get("language", language)
+            language = (event.data or {}).get("language", language)
             if event.type == "describe":
                 write_event(INFO, self.wfile)
             elif event.type == "audio-stop" or (language == "hasty" and len(audio) >= 12 * RATE):
