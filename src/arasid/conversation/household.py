@@ -25,6 +25,8 @@ class Heard:
     overlap: float
     speech_seconds: float
     channel: int
+    segment: Segment | None = None
+    """The clearest channel's, unless stretches have been pooled."""
 
 
 def pooled(stretches: Sequence[Heard]) -> Heard:
@@ -66,11 +68,12 @@ class Household:
         channels = clearest(audio) if channels is None else channels
         good = [item for item in channels[:MOST_MICROPHONES] if item[1].snr_db > channels[0][1].snr_db - 10]
         each = (self.model.embed(np.ascontiguousarray(audio[:, channel]), quality) for channel, quality in good)
-        if not (evidence := [self.score(segment) for segment in each if segment]):
+        if not (segments := [segment for segment in each if segment]):
             return None
         (channel, quality), detector = channels[0], self.model.overlap
         overlap = detector.excess(without_long_pauses(audio[:, channel], quality.voiced)) if detector else -1.0
-        return Heard(Evidence.pooled(evidence), overlap, quality.speech_seconds, channel)
+        evidence = Evidence.pooled([self.score(segment) for segment in segments])
+        return Heard(evidence, overlap, quality.speech_seconds, channel, segments[0])
 
     def answer(
         self, heard: Heard | None, thresholds: Thresholds, file: str, start: int, end: int, first_channel: int = 0

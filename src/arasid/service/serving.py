@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 import uvicorn
 
-from arasid.arrays import RATE
-from arasid.audio.files import encode_audio, read_audio, resample
+from arasid.audio.files import encode_audio, read_audio
 from arasid.audio.synthetic import SyntheticVoice
 from arasid.errors import ArasidError, describe, require
+from arasid.service.commands import CommandJudge
 from arasid.service.endpoints import Endpoint
 from arasid.service.guard import is_loopback, token_for
 from arasid.service.mqtt import COMMAND, Publisher
@@ -78,11 +78,7 @@ def serve(home: Served, settings: ServeSettings, stop: threading.Event, say: Cal
                 log.warning("without --mqtt, --name-in-text or --members-only, nobody is told a command's speaker")
             if not is_loopback(settings.wyoming.host):
                 log.warning("Wyoming has no authentication: whoever can reach %s can use it", settings.wyoming)
-
-            def judge(samples, rate):  # type: ignore[no-untyped-def]
-                audio = resample(samples, rate, RATE)
-                return home.identify(audio, whole=True, per_channel=False, guest_rate=settings.guest_rate)[0]
-
+            judge = CommandJudge(home.household, settings.guest_rate)
             proxied = Proxy(settings.stt, judge, publisher, settings.text), listener
 
         async def run() -> None:
