@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""The Arabic Speech Commands Dataset: <corpus>/dataset/<word>/<speaker>_NO_<round>.wav, a second each."""
+"""The Arabic Speech Commands Dataset: <corpus>/dataset/<word>/<speaker>_NO_<round>.wav, a second each.
+
+Utterances sort by word, so a speaker enrols on other words than are tested, as people in a home do.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,7 +14,7 @@ from arasid.recipe.corpus import Recording, prepare
 def find(corpus: Path) -> Iterator[Recording]:
     for path in audio_files(corpus / "dataset"):
         speaker, _, turn = path.stem.partition("_NO_")
-        yield Recording(path, speaker, f"{turn}_{path.parent.name}")
+        yield Recording(path, speaker, f"{path.parent.name}_{turn}")
 
 
 prepare(find, about="Speech: real (Arabic commands).")

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Trains the built-in system's UBM, session directions and cohorts. The result is the system.
+# Trains the built-in system's UBM and session directions. The result is the system.
 # Usage: steps/train_builtin.sh [options] <examples-dir> <network-dir> <system-dir>
 # shellcheck disable=SC2034
 set -euo pipefail

@@ -56,7 +56,7 @@ if stage 2 "speaker network"; then
   steps/train_network.sh --config "$own_conf/network.conf" "$exp/examples" "$exp/network"
 fi
 
-if stage 3 "UBM, session directions and cohorts"; then
+if stage 3 "UBM and session directions"; then
   steps/train_builtin.sh "${jobs[@]}" --config "$own_conf/builtin.conf" "$exp/examples" "$exp/network" "$exp/system"
 fi
 
@@ -68,7 +68,9 @@ if stage 4 "overlap detector and RT60 estimator"; then
 fi
 
 if stage 5 "calibrate on the held-out readers and the other corpora, and export"; then
-  steps/export_model.sh "${jobs[@]}" "${calibration[@]}" --overlap "$exp/overlap" "$exp/system" "$exp/builtin"
+  # docs/thresholds.md gives the reasons for these two options.
+  steps/export_model.sh "${jobs[@]}" "${calibration[@]}" --overlap "$exp/overlap" \
+    --opts "--enrolment-terms=false --worst-corpus=1.5" "$exp/system" "$exp/builtin"
   ship builtin
 fi
 

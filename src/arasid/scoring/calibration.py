@@ -9,6 +9,7 @@ from arasid.errors import require
 from arasid.stored import stored
 
 TARGET_PRIOR = 0.1  # fits best where a household's thresholds lie
+WINDOW_TERMS = 4  # of `trial_qualities` come before the enrolment's
 
 
 def fit_llr(terms: Array, targets: Array, ridge: float = 1e-4, weights: Array | None = None) -> tuple[Array, float]:

@@ -49,7 +49,7 @@ class GuestThreshold:
     def lift(self, scores: Array, qualities: Array) -> Array:
         """Shaped as `scores` (..., members): what this stretch adds to each member's `level`."""
         line = self._for(scores.shape[-1], self.lifts)
-        return context(scores, qualities) @ line[:-1] + line[-1]
+        return context(scores, qualities)[..., : len(line) - 1] @ line[:-1] + line[-1]
 
     def level(self, guest_rate: float, members: int, asked: int) -> float:
         """The usual threshold in a home of `members`, of whom a guest may be taken for `asked`."""

@@ -133,19 +133,24 @@ def worst_level(outcomes: Sequence[Outcome], guest_rate: float) -> float:
     return max(0.0, *(float(np.quantile(own, 1 - guest_rate, method="higher")) for own in margins if len(own)))
 
 
-def fit_levels(outcomes: dict[int, list[Outcome]]) -> Rows:
+def fit_levels(outcomes: dict[int, list[Outcome]], worst_corpus: float) -> Rows:
     """For each size, the line in the deviate that passes through the worst levels at `CHECKED_RATES`."""
     lines = []
     for size, own in outcomes.items():
-        (near, low), (far, high) = ((deviate(rate, size), worst_level(own, rate)) for rate in CHECKED_RATES)
+        (near, low), (far, high) = (
+            (deviate(rate, size), worst_level(own, worst_corpus * rate)) for rate in CHECKED_RATES
+        )
         slope = max((high - low) / (far - near), 1.0)  # a handful of voices has no tail to measure
         lines.append((low - slope * near, slope))
     return tuple(lines)
 
 
 def fit_thresholds(
-    worlds: Sequence[WorldTrials], outcomes: dict[int, list[Outcome]]
+    worlds: Sequence[WorldTrials], outcomes: dict[int, list[Outcome]], worst_corpus: float = 1.0
 ) -> tuple[Calibration, GuestThreshold]:
-    """Scores and lifts come from every world, and the levels from `left_out_outcomes`."""
+    """Scores and lifts come from every world, and the levels from `left_out_outcomes`.
+
+    The worst corpus's guests are named `worst_corpus` times as often as the guest rate says.
+    """
     calibration, guests = _fit_lifts(worlds, list(outcomes))
-    return calibration, replace(guests, levels=fit_levels(outcomes))
+    return calibration, replace(guests, levels=fit_levels(outcomes, worst_corpus))

@@ -9,7 +9,14 @@ import numpy as np
 from arasid.recipe.report.results import count_line, eer_line
 from arasid.scoring.guests import GUEST_RATE, GuestThreshold
 from arasid.scoring.metrics import chance_right, verification_figures
-from arasid.training.calibration import CHECKED_RATES, LONG_SECONDS, Outcome, WorldTrials, fit_calibration, left_out
+from arasid.training.calibration import (
+    CHECKED_RATES,
+    LONG_SECONDS,
+    Outcome,
+    WorldTrials,
+    fit_calibration,
+    left_out,
+)
 from arasid.training.worlds import PLACES
 
 USUAL_SIZE = 4

@@ -16,6 +16,7 @@ from arasid.recipe.report.calibration import part_lines, threshold_lines
 from arasid.recipe.report.results import write_results
 from arasid.rooms.banks import NO_BANK, Bank
 from arasid.rooms.blind import RoomEstimator
+from arasid.scoring.calibration import WINDOW_TERMS
 from arasid.scoring.decision import Thresholds
 from arasid.scoring.fusion import Fusion
 from arasid.systems.model import Model
@@ -31,10 +32,15 @@ class DecisionSettings:
     min_score: float = 0.0
     min_difference: float = 0.2
     calibration_windows: int = 4000
+    enrolment_terms: bool = True
+    """Whether the fit knows the enrolment's length, room, noise and bandwidth. A weak system overfits them."""
+    worst_corpus: float = 1.0
+    """The worst corpus's guests may be named this many times as often as the guest rate says."""
     room_seconds: float = 0.0
     """For a system that has none: see `VectorSystem`."""
 
     def __post_init__(self) -> None:
+        require(1 <= self.worst_corpus <= 10, "worst-corpus must be 1 to 10")
         require(self.min_difference >= 0, "min-difference cannot be negative")
         require(self.room_seconds == 0 or self.room_seconds >= 1, "room-seconds must be 0, or 1 or more")
         require(self.calibration_windows >= 30, "calibration-windows must be 30 or more")
@@ -86,10 +92,15 @@ def run(
             # Scored as it will be stored, so that the calibration sees the rounded weights.
             storage.save(step.scratch / "model", exported, compact=rounded)
             worlds = collect_trials(step, step.scratch / "model", speakers, settings.calibration_windows, rooms, noise)
-            calibration, guests = fit_thresholds(worlds, outcomes := left_out_outcomes(worlds))
+            if not settings.enrolment_terms:
+                worlds = [replace(world, qualities=world.qualities[..., :WINDOW_TERMS]) for world in worlds]
+            calibration, guests = fit_thresholds(worlds, outcomes := left_out_outcomes(worlds), settings.worst_corpus)
             write_results(
                 step.output,
-                [*part_lines(worlds, loaded.part_names, loaded.name), *threshold_lines(outcomes, guests, loaded.name)],
+                [
+                    *part_lines(worlds, loaded.part_names, loaded.name),
+                    *threshold_lines(outcomes, guests, loaded.name),
+                ],
             )
             exported = replace(exported, calibration=calibration, guest_threshold=guests)
         if probe is None:

@@ -20,8 +20,8 @@ from arasid.recipe.engine.parallel import Launcher
 from arasid.recipe.engine.step import making
 from arasid.recipe.products.models import load_product
 from arasid.recipe.products.shards import read_shard, shard_files
-from arasid.scoring.backends import AsNorm, Backend, Fused
-from arasid.scoring.nap import Nap, draw_cohort
+from arasid.scoring.backends import Backend, Fused
+from arasid.scoring.nap import Nap
 from arasid.systems.vector import VectorSystem
 
 UBM_EXAMPLES, FRAME_STRIDE = 6000, 4
@@ -33,14 +33,12 @@ class BuiltinSettings:
     num_gauss: int = 512
     supervector_rank: int = 220
     network_rank: int = 160
-    cohort_size: int = 180
     example_stride: int = 2
     """Every this-many-th example is used."""
 
     def __post_init__(self) -> None:
         UbmSettings(self.num_gauss)
         require(min(self.supervector_rank, self.network_rank, self.example_stride) >= 1, "ranks and strides start at 1")
-        require(self.cohort_size >= 2, "cohort-size must be 2 or more")
 
 
 def write_vectors(embedder: ConcatenatedEmbedder, stride: int, task: tuple[Path, Path]) -> None:
@@ -73,7 +71,5 @@ def run(examples: Path, network: Path, system: Path, *, launcher: Launcher, conf
         work = partial(write_vectors, embedder, settings.example_stride)
         step.jobs.map("vectors", work, list(zip(shards, paths, strict=True)))
         for part, rank in zip(embedder.parts, (settings.supervector_rank, settings.network_rank), strict=True):
-            batches = partial(read_vectors, paths, part.name)
-            nap = Nap.train(batches, rank)
-            backends[part.name] = AsNorm(nap, nap.project(draw_cohort(batches, settings.cohort_size)))
+            backends[part.name] = Nap.train(partial(read_vectors, paths, part.name), rank)
         storage.save(step.output, VectorSystem(embedder, Fused(backends), ALL_SPEECH_S))
