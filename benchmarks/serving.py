@@ -9,6 +9,7 @@ import shutil
 import socket
 import socketserver
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -19,7 +20,6 @@ from pathlib import Path
 
 import numpy as np
 from scenes import chapters, parser, readers
-from speed import ARASID, seconds
 from wyoming.asr import Transcript
 from wyoming.audio import AudioChunk, AudioStart, AudioStop
 from wyoming.event import read_event, write_event
@@ -28,7 +28,8 @@ from arasid import Home
 from arasid.arrays import RATE
 from arasid.audio.files import encode_audio
 
-ROUNDS = 40
+ARASID = Path(sys.executable).with_name("arasid")
+ROUNDS = 24
 
 
 class Transcriber(socketserver.StreamRequestHandler):
@@ -41,6 +42,12 @@ class Transcriber(socketserver.StreamRequestHandler):
             pass
         time.sleep(self.server.delay)
         write_event(Transcript("turn on the light").event(), self.wfile)
+
+
+def timed(work, *arguments, clock=time.perf_counter):
+    began = clock()
+    work(*arguments)
+    return clock() - began
 
 
 def started(stack, *command, **options):
@@ -112,7 +119,7 @@ def main():
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         home = Home(folder / "home")
         for number, own in enumerate(people):
-            home.enroll(f"member {number}", own[0][: 30 * RATE], preset=arguments.preset, model=arguments.model)
+            home.enroll(f"member {number}", own[0][: 15 * RATE], preset=arguments.preset, model=arguments.model)
         stt = stack.enter_context(socketserver.ThreadingTCPServer(("127.0.0.1", 0), Transcriber))
         threading.Thread(target=stt.serve_forever, daemon=True).start()
         stack.callback(stt.shutdown)
@@ -123,12 +130,13 @@ def main():
         )
         wyoming, port = (int(server.stderr.readline().rpartition(":")[2]) for _ in range(2))
 
-        waits = (seconds(partial(identify, port, clip), 1, time.perf_counter) for clip in clips)
+        waits = (timed(identify, port, clip) for clip in clips)
         request = report("a 3 s clip over HTTP", server, waits)
         (folder / "a.wav").write_bytes(clips[0])
         once = [ARASID, "identify", "--whole", "--home", home.path, folder / "a.wav"]
-        process = 1000 * seconds(partial(subprocess.run, once, capture_output=True, check=True))
-        call = 1000 * np.median([seconds(partial(home.identify, own, whole=True), 1) for own in tests])
+        process = 1000 * timed(subprocess.check_output, once, clock=lambda: sum(os.times()[2:4]))
+        whole = partial(home.identify, whole=True)
+        call = 1000 * np.median([timed(whole, own, clock=time.process_time) for own in tests])
         print(f"  peers' processor time: a process {process:.0f} ms ({process / request:.0f} x), a call {call:.1f} ms")
 
         for stt.delay in (0, 0.3):
