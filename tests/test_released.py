@@ -5,14 +5,17 @@ import shutil
 import subprocess
 import sys
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pytest
 from helpers import READERS, ROOT, need, provided, reader, run, voice, wav
 from scipy.signal import fftconvolve
+from scipy.stats import norm
 
 from arasid import Home
 from arasid.arrays import RATE
+from arasid.systems.shipped import open_model
 from arasid.training.channels import narrow_band
 
 RELEASE = "490e449"
@@ -78,3 +81,13 @@ def test_a_campplus_home_written_by_the_release_gets_todays_thresholds(corpus, t
         clip = narrow_band(reader(READERS[name], 1, 5))
         (kept,), (new,) = (home.identify(clip, whole=True) for home in (Home(tmp_path / "old"), Home()))
         assert (kept.speaker, kept.scores, kept.threshold) == (expected, new.scores, new.threshold)
+
+
+def test_a_released_calibration_keeps_its_threshold_unless_it_has_a_cohort():
+    margin = json.loads((RELEASED / "models/ivector/model.json").read_text())["content"]["guest_margin"]
+    plain, cohort = (open_model(RELEASED / "models" / name) for name in ("ivector", "neural-cohort"))
+    for members, rate in product((1, 4, 12), (0.03, 0.002)):
+        released = norm.ppf((1 - rate) ** (1 / members)) ** 2 / 2 + margin
+        assert plain.thresholds_for(members, rate, rate).min_score == pytest.approx(released, abs=0.03)
+        assert cohort.thresholds_for(members, rate, rate).min_score > released + 5
+    assert plain.guest_threshold.lift(np.array([9.0, -9, -9, -9]), np.zeros((4, 10)))[0] == 0

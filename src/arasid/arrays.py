@@ -25,10 +25,12 @@ def pick(rng: np.random.Generator, items: Sequence[T]) -> T:
 
 
 def decibels(power: Array | float) -> Array:
+    """Of any shape. Zero gives -200 dB."""
     return 10 * np.log10(np.maximum(power, TINY))
 
 
 def unit_length(vectors: Array) -> Array:
+    """Along the last axis."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
 
 

@@ -7,6 +7,12 @@ Json = dict[str, Any]
 # Tells the thresholds that 0.1.0 copied into each home with CAM++ from those that a user fitted.
 SHIPPED_CAMPPLUS_OFFSET = -3.3022294322397423
 BUILTIN_ROOM_SECONDS = 3600.0
+# Fitted as ours are, to the scores of 0.1.0's built-in model. A cohort inflates scores where people are recorded alike.
+HOME_SIZES = [1, 2, 4, 12]
+LIFTS = [[0.0, 0.0], [0.46, 0.64], [0.8, 0.61], [1.29, 0.19]]
+COHORT_LEVELS = [[-7.0, 9.19], [-6.32, 7.74], [-6.13, 6.74], [-4.76, 5.67]]
+# Lines through format 1's own level, half the square of the deviate, at the guest rates 0.03 and 0.002.
+OWN_LEVELS = [(-2.71, 2.38), (-3.35, 2.63), (-3.99, 2.86), (-5.03, 3.2)]
 RENAMED = {
     "Extractor": "extractor",
     "Network": "network",
@@ -64,9 +70,15 @@ def _system(old: Json) -> Json:
     raise ValueError(f"unknown type {old['type']!r}")
 
 
+def _guest_threshold(system: Json, margin: float) -> Json:
+    cohort = bool(system.get("comparer") or system.get("comparers"))
+    levels = COHORT_LEVELS if cohort else [[intercept + margin, slope] for intercept, slope in OWN_LEVELS]
+    return {"sizes": HOME_SIZES, "lifts": LIFTS, "levels": levels, "only_raises": not cohort}
+
+
 def _model(old: Json) -> tuple[str, Json]:
     keys = "system bank fusion thresholds calibration guest_margin overlap room_estimator note"
-    system, bank, fusion, thresholds, calibration, _, overlap, estimator, _ = _only(old, keys)
+    system, bank, fusion, thresholds, calibration, margin, overlap, estimator, _ = _only(old, keys)
     if system.get("sets_own_threshold") or (calibration and calibration["offset"] == SHIPPED_CAMPPLUS_OFFSET):
         # Nothing but the network was the user's, so the rest comes from the release that opens it.
         return "pretrained", {"embedder": _pretrained(system["weights"], fitted=False), "probe": None}
@@ -76,7 +88,7 @@ def _model(old: Json) -> tuple[str, Json]:
         "fusion": fusion,
         "thresholds": {key: value for key, value in thresholds.items() if key != "raised"},
         "calibration": calibration,
-        "guest_threshold": None,
+        "guest_threshold": _guest_threshold(system, margin) if calibration else None,
         "overlap": overlap,
         "room_estimator": estimator,
         "self_scaled": False,

@@ -56,6 +56,7 @@ class SyntheticVoice:
         return np.append(0.15 * hiss * np.hanning(len(hiss)) / hiss.std(), sound) if rng.random() < 0.35 else sound
 
     def speak(self, seconds: float, take: object = 0) -> Array:
+        """Samples (samples,) that depend on the voice and `take` alone."""
         rng, count = seeded("take", self.pitch, take), round(seconds * RATE)
         parts: list[Array] = []
         while sum(map(len, parts)) < count:

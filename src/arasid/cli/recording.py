@@ -30,6 +30,7 @@ def _meter(samples: Array) -> str:
 
 
 def record(device: str | None, seconds: float) -> Array:
+    """Samples (samples,) that hold `seconds` of speech, or what there was when the talker stopped."""
     require(3 <= seconds <= 600, "--seconds must be 3 to 600")
     microphone, blocks, spoken, last_spoke = Microphone(device, 1, None), list[Array](), 0.0, 0
     print(

@@ -15,6 +15,7 @@ SENSITIVITY = 2.0  # noise is above its own mean a third of the time, so the gat
 
 
 def band_pass(samples: Array, settings: FrontEnd) -> Array:
+    """Samples (samples,) at the front end's rate, in and out."""
     band = settings.band_pass_low, settings.band_pass_high, settings.sample_frequency
     return convolve(samples, butterworth_band(*band)) if settings.band_pass else samples
 

@@ -15,6 +15,7 @@ KALDI_FLOOR = float(np.finfo(np.float32).eps)
 
 
 def mel(hertz: Array | float) -> Array:
+    """Mels, by the formula that HTK and Kaldi share."""
     return 1127 * np.log1p(hertz / 700)
 
 

@@ -29,6 +29,7 @@ THRESHOLD_SECONDS = (1.0, 2.0, 5.0)
 
 
 def overlap_features(samples: Array) -> Array:
+    """Log-mel frames (frames, 80) of samples (samples,), repeated up to half a second."""
     return extract(np.resize(samples, max(len(samples), RATE // 2)), HARMONICS).static
 
 

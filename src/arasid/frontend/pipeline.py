@@ -27,6 +27,7 @@ def clean(samples: Array, settings: FrontEnd) -> tuple[Array, Array]:
 
 
 def extract(samples: Array, settings: FrontEnd) -> Features:
+    """From samples (samples,) at the package's rate."""
     cleaned, voiced = clean(samples, settings)
     return Features(cepstra(cleaned, settings), voiced)
 

@@ -69,6 +69,7 @@ class NoiseTracker:
         self.level_dbfs = SILENCE_DBFS
 
     def update(self, samples: Array) -> Array | None:
+        """Takes the next samples (samples,), and gives the noise's magnitudes (bins,)."""
         magnitudes = band_magnitudes(samples, DETECTION)
         quiet = pauses(np.square(magnitudes).sum(axis=1))
         noise, level = (

@@ -20,6 +20,7 @@ def frames_of(samples: Array, size: int, hop: int) -> Array:
 
 
 def power_of(spectrum: Array) -> Array:
+    """Squared magnitudes, of the same shape."""
     magnitudes = np.abs(spectrum)
     return np.square(magnitudes, out=magnitudes)
 
@@ -30,6 +31,7 @@ def _transform(padded: Array) -> Array:
 
 
 def windowed_spectra(frames: Array, window: Array, fft_size: int) -> Array:
+    """Complex spectra (..., fft_size / 2 + 1) of frames (..., window)."""
     padded = np.zeros((*frames.shape[:-1], fft_size), np.float32)
     np.multiply(frames, (fft_size * window).astype(np.float32), out=padded[..., : len(window)])
     return _transform(padded)

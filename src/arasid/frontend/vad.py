@@ -41,6 +41,7 @@ def _moving_max(values: Array, reach: int) -> Array:
 
 
 def band_magnitudes(samples: Array, settings: FrontEnd) -> Array:
+    """Magnitude spectra (frames, bins) over the speech band."""
     size = settings.window_samples
     frames = frames_of(samples, size, settings.hop_samples)
     low, high = (round(hertz * settings.fft_size / settings.sample_frequency) for hertz in BAND_HZ)

@@ -54,6 +54,7 @@ def _warp_rows(padded: Array, window: int, quantiles: Array) -> Array:
 
 
 def warp(frames: Array, window: int) -> Array:
+    """Frames (frames, features), each value replaced by the normal quantile of its rank among `window` frames."""
     padded = np.zeros((frames.shape[1], len(frames) + window - 1), np.float32)
     padded[:, window // 2 : window // 2 + len(frames)] = frames.T
     return _warp_rows(padded, window, _quantiles(window))

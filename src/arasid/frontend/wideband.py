@@ -29,5 +29,6 @@ def gmm_frames(levels: Array) -> Array:
 
 
 def network_frames(levels: Array) -> Array:
+    """Log-mel frames (..., frames, bands), each band about its own mean."""
     levels = levels.astype(np.float32)
     return 0.3 * (levels - levels.mean(axis=-2, keepdims=True))

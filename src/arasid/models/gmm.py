@@ -47,6 +47,7 @@ class Gmm:
 
     @cached_property
     def deviations(self) -> Array:
+        """Shaped (Gaussians, features)."""
         return np.sqrt(self.variances).astype(np.float32)
 
     def joint_log_likelihoods(self, frames: Array) -> Array:
@@ -54,6 +55,7 @@ class Gmm:
         return _expand(frames) @ self._projection
 
     def posteriors(self, frames: Array) -> Array:
+        """Shaped (frames, Gaussians), for frames (frames, features)."""
         joint = self.joint_log_likelihoods(frames)
         joint -= joint.max(axis=1, keepdims=True)
         np.exp(np.maximum(joint, -30, out=joint), out=joint)  # denormal numbers would be slow
@@ -61,6 +63,7 @@ class Gmm:
         return joint
 
     def statistics(self, frames: Array, *, second_order: bool = False) -> Statistics:
+        """Of frames (frames, features)."""
         from arasid.models.gmm_kernel import FOLD, accumulate
 
         count, dimension = self.means.shape
@@ -84,6 +87,7 @@ class Gmm:
         return ((first - counts[:, None] * self.means) / self.deviations).astype(np.float32)
 
     def align(self, frames: Array) -> "Alignment":
+        """Of frames (frames, features)."""
         joint = self.joint_log_likelihoods(frames)
         rows = np.arange(len(frames))
         chosen = np.empty((len(frames), min(TOP_GAUSSIANS, joint.shape[1])), np.int64)

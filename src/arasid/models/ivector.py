@@ -123,6 +123,7 @@ class Extractor:
         return np.vstack([self._posteriors(counts[s : s + BATCH], centred[s : s + BATCH])[0] for s in starts])
 
     def accumulate(self, batches: Iterable[tuple[Array, Array]]) -> ExtractorSums:
+        """The E-step, over batches of counts (segments, Gaussians) and centred sums (segments, Gaussians, features)."""
         cross = np.zeros((self.loadings.size // self.rank, self.rank), np.float32)
         sums = ExtractorSums(np.zeros_like(self._squares), cross, np.zeros(len(self._identity)), 0, 0.0)
         diagonal = np.flatnonzero(self._identity)

@@ -19,6 +19,7 @@ def contexts(frames: Array, width: int, stride: int) -> Array:
 
 
 def pool(frames: Array) -> Array:
+    """Mean and deviation over time: (clips, time, channels) to (clips, 2 x channels)."""
     mean = frames.mean(axis=1)
     variance = np.einsum("btc,btc->bc", frames, frames) / frames.shape[1] - mean**2
     return np.hstack([mean, np.sqrt(np.maximum(variance, 0) + VARIANCE_FLOOR)])
@@ -60,7 +61,9 @@ class Network:
         return clips
 
     def head(self, hidden: Array) -> Array:
+        """From `hidden`'s frames to (clips, outputs)."""
         return pool(hidden) @ self.weights + self.bias
 
     def __call__(self, clips: Array) -> Array:
+        """From (clips, time, features) to (clips, outputs)."""
         return self.head(self.hidden(clips))

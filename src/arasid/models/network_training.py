@@ -33,6 +33,7 @@ class CrossEntropy:
         self.parameters: list[Array] = []
 
     def __call__(self, outputs: Array, labels: Array) -> tuple[float, Array, list[Array]]:
+        """From outputs (clips, classes) and labels (clips,)."""
         return *_cross_entropy(outputs, labels), []
 
 
@@ -44,6 +45,7 @@ class MarginSoftmax:
         self.margin, self.scale = margin, scale
 
     def __call__(self, outputs: Array, labels: Array) -> tuple[float, Array, list[Array]]:
+        """From embeddings (clips, dimensions) and labels (clips,)."""
         lengths = [np.linalg.norm(side, axis=1, keepdims=True) for side in (outputs, self.parameters[0])]
         embeddings, centres = outputs / lengths[0], self.parameters[0] / lengths[1]
         cosines = embeddings @ centres.T

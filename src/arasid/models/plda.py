@@ -97,10 +97,12 @@ class Plda:
 
     @staticmethod
     def from_covariances(mean: Array, between: Array, within: Array) -> "Plda":
+        """From a mean (dimensions,) and two square covariances."""
         return Plda(mean, *diagonalise(between, within))
 
     @staticmethod
     def train(vectors: Array, speakers: Array, passes: int) -> "Plda":
+        """By EM, from `vectors` (vectors, dimensions) and their `speakers` (vectors,)."""
         mean, scatter, counts, sums = moments(vectors, speakers)
         residual = _ridged(scatter / (2 * len(vectors)))
         loadings = np.linalg.cholesky(residual)
@@ -119,6 +121,7 @@ class Plda:
         return np.column_stack([rotated * (self.between / determinant), own, np.ones(len(rotated))])
 
     def test_side(self, vectors: Array) -> Array:
+        """Shaped (vectors, dimensions + 2), as `enrolled_side` is."""
         rotated = (vectors - self.mean) @ self.transform
         return np.column_stack([rotated, np.ones(len(rotated)), self._squares(rotated)])
 

@@ -94,6 +94,7 @@ def build_network(source: str, hyperparameters: str, tensors: Mapping[str, Array
 
 
 def read_checkpoint(path: Path) -> dict[str, Array]:
+    """Each tensor by its name. Nothing but weights is unpickled."""
     torch = _imported("torch")
     try:
         tensors = torch.load(path, map_location="cpu", weights_only=True)

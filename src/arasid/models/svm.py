@@ -30,6 +30,7 @@ class Svm:
         return Svm(support, machine.dual_coef_[0], float(machine.intercept_[0]))
 
     def __call__(self, features: Array) -> float:
+        """The output for one example (features,)."""
         gaps = self.support - features.astype(np.float32)
         distances = np.einsum("ij,ij->i", gaps, gaps)
         return float(np.exp(-KERNEL_WIDTH / len(features) * distances) @ self.weights + self.offset)
@@ -45,11 +46,13 @@ class Classifier:
 
     @staticmethod
     def fit(features: Array, labels: Array) -> "Classifier":
+        """From `features` (examples, features) and whole-number `labels` (examples,)."""
         classes = tuple(np.unique(labels).tolist())
         pairs = [(np.isin(labels, pair), pair[1]) for pair in combinations(classes, 2)]
         return Classifier(classes, tuple(Svm.fit(features[rows], labels[rows] == high) for rows, high in pairs))
 
     def __call__(self, features: Array) -> int:
+        """The class of one example (features,)."""
         pairs = zip(combinations(self.classes, 2), self.machines, strict=True)
         votes = [high if machine(features) > 0 else low for (low, high), machine in pairs]
         return max(self.classes, key=votes.count)

@@ -23,6 +23,7 @@ def random_response(rng: np.random.Generator, rt60: float) -> Array:
 
 
 def babble(voices: Sequence[Array], rng: np.random.Generator, count: int) -> Array:
+    """`count` samples of a crowd in a room."""
     talkers = [excerpt(voices[index], rng, count) for index in rng.integers(len(voices), size=rng.integers(6, 20))]
     crowd = np.sum([talker / max(talker.std(), 1e-6) for talker in talkers], axis=0)
     return convolve(crowd, statistical_response(rng, rng.uniform(0.4, 1.2), -10))
@@ -62,9 +63,11 @@ class Augmenter:
         )
 
     def noise(self, rng: np.random.Generator, count: int) -> Array:
+        """`count` samples of one of the noises."""
         return excerpt(pick(rng, self.noises), rng, count)
 
     def through(self, samples: Array, rng: np.random.Generator, *, far: bool) -> Array:
+        """Samples (samples,) across a random room, or just through a random microphone."""
         pool = self.rooms if far else self.microphones
         return reverberate(samples, pick(rng, pool))
 

@@ -74,6 +74,7 @@ def _steepest_falls(power: Array) -> Array:
 
 
 def room_features(samples: Array) -> Array:
+    """Shaped (features,), for samples (samples,)."""
     samples = resample(np.resize(samples, max(len(samples), RATE)), RATE, ANALYSIS_RATE)
     frames = frames_of(samples / np.abs(samples).max(initial=1e-12), WINDOW, HOP)
     power = power_of(windowed_spectra(frames, np.hanning(WINDOW), 128)) @ _filters()[0]
@@ -100,6 +101,7 @@ class RoomEstimator:
 
     @staticmethod
     def fit(features: Array, rt60s: Array) -> "RoomEstimator":
+        """From `room_features` (examples, features), and their RT60s in seconds."""
         mean, deviation = features.mean(axis=0), features.std(axis=0) + 1e-6
         scaled, classes = (features - mean) / deviation, np.array([rt_class(rt60) for rt60 in rt60s])
         classifiers = Classifier.fit(scaled, np.minimum(classes, 1)), Classifier.fit(scaled, classes)
@@ -110,8 +112,10 @@ class RoomEstimator:
         return (np.mean([room_features(part) for part in parts], axis=0) - self.mean) / self.deviation
 
     def rt60(self, samples: Array) -> float:
+        """In seconds, from speech (samples,)."""
         return max(0.0, self.regressor(self._scaled(samples)))
 
     def estimate(self, samples: Array) -> RoomEstimate:
+        """From speech (samples,)."""
         scaled = self._scaled(samples)
         return RoomEstimate(max(0.0, self.regressor(scaled)), bool(self.two_classes(scaled)), self.four_classes(scaled))

@@ -30,6 +30,7 @@ def excerpt(recording: Array, rng: np.random.Generator, count: int) -> Array:
 
 
 def add_noise(samples: Array, noise: Array, snr_db: float) -> Array:
+    """Both are shaped (samples,). The ratio is of their energies, pauses included."""
     noise_level = np.linalg.norm(noise)
     if noise_level == 0:
         return samples

@@ -71,6 +71,7 @@ def _scaled(lengths: object, rate: int) -> Array:
 
 @numba.njit(cache=True)
 def all_pass(signal: Array, length: int, coefficient: float) -> Array:
+    """Schroeder's all-pass over `signal` (samples,), with a delay of `length` samples."""
     state, output = np.zeros(len(signal) + length), np.empty(len(signal))
     for n in range(len(signal)):
         state[n + length] = signal[n] - coefficient * state[n]

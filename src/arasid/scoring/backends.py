@@ -28,9 +28,11 @@ class Backend:
         return None
 
     def project(self, vectors: Array) -> Array:
+        """Unit rows, in the space where they are compared."""
         return unit_length(vectors)
 
     def enrolled_side(self, projected: Array) -> Array:
+        """Rows whose dot products with `test_side`'s are the scores."""
         return projected
 
     def test_side(self, projected: Array) -> Array:

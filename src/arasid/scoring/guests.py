@@ -31,7 +31,7 @@ def context(scores: Array, qualities: Array) -> Array:
     return np.concatenate([others[..., None], qualities], axis=-1)
 
 
-@stored("guest-threshold", "sizes lifts levels")
+@stored("guest-threshold", "sizes lifts levels only_raises")
 @dataclass(frozen=True)
 class GuestThreshold:
     """Fitted for homes of a few sizes, and interpolated between them. Each table has a row for each size."""
@@ -41,6 +41,8 @@ class GuestThreshold:
     """The lift is linear in the `context`, and zero on average: its slopes, and then its offset."""
     levels: Rows
     """The level is a line in the `deviate`: its intercept and slope."""
+    only_raises: bool = False
+    """For levels that were set without the lift."""
 
     def _for(self, members: int, rows: Rows) -> Array:
         shares = [np.interp(np.log(members), np.log(self.sizes), one) for one in np.eye(len(self.sizes))]
@@ -49,7 +51,8 @@ class GuestThreshold:
     def lift(self, scores: Array, qualities: Array) -> Array:
         """Shaped as `scores` (..., members): what this stretch adds to each member's `level`."""
         line = self._for(scores.shape[-1], self.lifts)
-        return context(scores, qualities)[..., : len(line) - 1] @ line[:-1] + line[-1]
+        lift = context(scores, qualities)[..., : len(line) - 1] @ line[:-1] + line[-1]
+        return np.maximum(lift, 0) if self.only_raises else lift
 
     def level(self, guest_rate: float, members: int, asked: int) -> float:
         """The usual threshold in a home of `members`, of whom a guest may be taken for `asked`."""

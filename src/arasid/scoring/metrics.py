@@ -32,6 +32,7 @@ class Verification:
 
 
 def verification_figures(scores: Array, targets: Array, prior: float = 0.01) -> Verification:
+    """From `scores` and boolean `targets`, both shaped (trials,)."""
     miss, alarm = error_rates(scores, targets)
     cost = (prior * miss + (1 - prior) * alarm).min() / min(prior, 1 - prior)
     bits = np.logaddexp(0, -scores[targets]).mean() + np.logaddexp(0, scores[~targets]).mean()

@@ -8,8 +8,8 @@ from arasid.arrays import Array
 from arasid.scoring.decision import LLR_MIN_DIFFERENCE
 from arasid.scoring.guests import GUEST_RATE, GuestThreshold
 
-# In log-likelihood ratios. With these, the calibration corpora's homes keep their guest rate: see docs/thresholds.md.
-ALLOWANCE, MOST_LOWERING = 6.0, 3.0
+# In log-likelihood ratios. Chosen on the calibration corpora: see docs/thresholds.md.
+ALLOWANCE, MOST_LOWERING = 3.0, 3.0
 GUEST_COST = 2  # members' windows that may go unnamed for each guest's window that is kept out
 
 
@@ -69,7 +69,9 @@ def fit_shift(guests: GuestThreshold, trials: RoomTrials) -> float:
     if not (talkers := len(set(trials.talker))):
         return 0.0
     needed = np.quantile(stranger_margins(guests, trials, GUEST_RATE), 1 - GUEST_RATE, method="higher")
-    return float(needed if needed > 0 else np.clip(needed + ALLOWANCE / np.sqrt(talkers), -MOST_LOWERING, 0))
+    return float(
+        needed if needed > 0 else np.clip(needed + ALLOWANCE / np.sqrt(max(talkers - 1, 1e-9)), -MOST_LOWERING, 0)
+    )
 
 
 def error_rates(guests: GuestThreshold, trials: RoomTrials, guest_rate: float, shift: float | Array) -> ErrorRates:

@@ -84,6 +84,7 @@ class System:
         return ""
 
     def embed_features(self, features: Array, condition: str = "") -> Embedding:
+        """From one or more rows of `features`."""
         raise NotImplementedError
 
     def embed(self, samples: Array) -> Embedding | None:
@@ -96,6 +97,7 @@ class System:
         return None
 
     def enroll(self, recordings: Sequence[Array], bank: Bank) -> SpeakerModel:
+        """From recordings, each shaped (samples,)."""
         raise NotImplementedError
 
     def enroll_statistics(self, counts: Array, centred: Array) -> SpeakerModel:

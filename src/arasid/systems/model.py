@@ -81,6 +81,7 @@ class Model:
         return None if first is None or second is None else float(first @ second)
 
     def enroll(self, recordings: Sequence[Array]) -> SpeakerModel:
+        """From recordings, each shaped (samples,)."""
         speaker = self.system.enroll(recordings, self.bank)
         qualities = [(samples, own) for samples in recordings if (own := measure_quality(samples)).speech_seconds]
         require(qualities, "there is no speech to enrol from")

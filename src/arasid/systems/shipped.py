@@ -1,7 +1,7 @@
 """The models that come with the package, and what they lend to a user's network or export."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from arasid import storage
@@ -84,10 +84,7 @@ def open_model(folder: Path) -> Model:
     """The model that a folder stands for, whether it holds a whole one or just a network."""
     if storage.holds(folder, Pretrained):
         return storage.load(folder, Pretrained).model()
-    model = storage.load(folder, Model)
-    if model.calibration and not model.guest_threshold:  # format 1 had none
-        return replace(model, guest_threshold=storage.load_field(SHIPPED / "builtin", Model, "guest_threshold"))
-    return model
+    return storage.load(folder, Model)
 
 
 def model_digest(folder: Path) -> str:

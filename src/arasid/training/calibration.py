@@ -33,6 +33,7 @@ class WorldTrials:
 
     @property
     def targets(self) -> Array:
+        """Shaped (windows, people)."""
         return self.talker[:, None] == np.arange(self.parts.shape[1])
 
 
@@ -48,14 +49,17 @@ class Homes:
 
     @staticmethod
     def draw(world: WorldTrials, scores: Array, size: int) -> "Homes":
+        """`scores` are shaped (windows, people)."""
         people = seeded("homes", size).random((HOMES, scores.shape[1])).argsort(axis=1)[:, :size]
         return Homes(world, scores[:, people], world.qualities[:, people], world.targets[:, people])
 
     @property
     def guest(self) -> Array:
+        """Whether the talker is no member."""
         return np.logical_not(self.own.any(axis=2))
 
     def of_best(self, values: Array) -> Array:
+        """The best member's entry of `values` (windows, homes, members, ...)."""
         windows, homes = np.indices(self.scores.shape[:2])
         return values[windows, homes, self.scores.argmax(axis=2)]
 

@@ -23,6 +23,7 @@ GAIN_HOP = RATE // 50
 
 
 def narrow_band(samples: Array) -> Array:
+    """Samples (samples,) that have been through 8 kHz."""
     return resample(resample(samples, RATE, TELEPHONE_RATE), TELEPHONE_RATE, RATE)
 
 

@@ -54,6 +54,7 @@ def examples(voices: Sequence[Array], augmenter: Augmenter, rng: np.random.Gener
 
 
 def fit_network(features: Array, settings: OverlapSettings) -> Network:
+    """From what `examples` gives."""
     rng = seeded("overlap")
 
     def batch() -> tuple[Array, Array]:

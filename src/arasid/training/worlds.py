@@ -62,6 +62,7 @@ class World:
         return excerpt(speech, self._rng, min(len(speech), round(pick(self._rng, seconds) * RATE)))
 
     def enrolment(self, speech: Array) -> Array:
+        """A part of `speech` (samples,), as this world records an enrolment."""
         samples = self._excerpt(speech, ENROLMENT_SECONDS)
         if self._sharing.room:
             samples = self._across_room(samples, self._rng.uniform(15, 28))

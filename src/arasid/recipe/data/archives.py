@@ -141,6 +141,7 @@ def read_vectors(scp: Path) -> tuple[list[str], Array]:
 
 
 def read_archive(path: Path, dimensions: int) -> Iterator[tuple[str, Array]]:
+    """Each key and its matrix (2 dimensions) or vector (1), in the file's order."""
     with path.open("rb") as file:
         while (head := file.read(1024)).strip():
             key = head.split(None, 1)[0]

@@ -29,4 +29,5 @@ def copies_for(name: str, rt60s: Sequence[float], copies: Sequence[tuple[Utteran
 
 
 def segment_of(copy: Utterance, features: Array) -> TrainingSegment:
+    """`features` are rows: frames, or one vector."""
     return TrainingSegment(copy.speaker, copy.session, copy.id.rpartition("-")[0], features)

@@ -50,6 +50,7 @@ def recordings_in(folder: Path) -> list[Path]:
 
 
 def read_recordings(folder: Path | None) -> list[Array]:
+    """Each file's samples (samples,); none without a folder."""
     recordings = []
     for path in recordings_in(folder) if folder else []:
         recordings.append(read_audio(path))

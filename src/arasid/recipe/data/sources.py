@@ -93,6 +93,7 @@ def _cut(recording: Array, start: float, end: float, channel: int) -> Array:
 
 
 def load(utterance: Utterance) -> Array:
+    """Samples (samples,) at the package's rate."""
     try:
         return _cut(_recording(utterance.source), utterance.start, utterance.end, utterance.channel)
     except (ArasidError, OSError) as error:

@@ -77,6 +77,7 @@ class Cast:
     noise: Path | None
 
     def assemble(self, rooms: int, seconds_each: float = 40) -> tuple[list[Array], Augmenter, np.random.Generator]:
+        """Each speaker's samples (samples,), random homes to hear them in, and this job's generator."""
         voices = [voice for own in self.people if (voice := joined_audio(own, seconds_each)).any()]
         require(len(voices) >= 2, "training needs two or more speakers whose audio can be read")
         rng = seeded(self.name)

@@ -41,6 +41,7 @@ def trial_blocks(path: Path) -> Iterator[tuple[list[str], list[str]]]:
 
 
 def write_scores(file: TextIO, enrolled: Sequence[str], tested: Sequence[str], scores: Array) -> None:
+    """A line for each of `scores` (trials,)."""
     fields: list[object] = [None] * (3 * len(scores))
     fields[0::3], fields[1::3], fields[2::3] = enrolled, tested, scores.tolist()
     file.write("%s %s %.5f\n" * len(scores) % tuple(fields))

@@ -30,6 +30,7 @@ class Stored:
     """Locations in archives. Without a `vad.scp`, every frame counts."""
 
     def frames(self, settings: FrontEnd) -> Array:
+        """The speech frames (frames, features), with deltas and normalised."""
         key, size = self.utterance.id, settings.num_ceps or settings.num_mel_bins
         static = read_entry(key, self.matrix, 2)
         voiced = read_entry(key, self.voiced, 1) > 0.5 if self.voiced else np.ones(len(static), bool)
@@ -54,6 +55,7 @@ def stored_features(data: Path, settings: FrontEnd) -> list[Stored]:
 
 
 def segments(stored: Sequence[Stored], settings: FrontEnd) -> Iterator[tuple[Utterance, Array]]:
+    """Speech frames (frames, features) in pieces of about five seconds."""
     for item in stored:
         for piece in pieces(item.frames(settings), round(SEGMENT_SECONDS / settings.frame_seconds)):
             if len(piece):

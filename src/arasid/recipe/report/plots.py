@@ -83,6 +83,7 @@ def plot_eer(table: pd.DataFrame, path: Path) -> None:
 
 
 def plot_det(curves: Mapping[str, Array], path: Path) -> None:
+    """Each curve is miss and false-alarm rates, shaped (2, points)."""
     figure, (panel,) = _panels(1)
     figure.set_size_inches(6, 6)
     ticks = np.array([0.1, 0.5, 1, 2, 5, 10, 20, 40, 60])

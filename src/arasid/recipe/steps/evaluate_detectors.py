@@ -59,6 +59,7 @@ def _speech_frames(samples: Array, piece: int) -> Array:
 def meeting_lines(
     detector: OverlapDetector, samples: Array, turns: Sequence[tuple[float, float, str]]
 ) -> Iterator[str]:
+    """`samples` are shaped (samples,), and each turn is a start and an end in seconds, and a name."""
     speech = _speech_frames(samples, CHUNK)
     talkers = np.zeros(len(speech), int)
     for start, end, _ in turns:

@@ -14,6 +14,7 @@ from arasid.recipe.products.vectors import EMBEDDING, write_vectors
 
 
 def extract_chunk(system: Path, utterances: Sequence[Utterance]) -> tuple[list[tuple[str, str, Array]], list[str]]:
+    """Each utterance's key, speaker and vector (dimensions,); and what went wrong with the others."""
     embedder, problems, vectors = load_vector_system(system).embedder, list[str](), []
     for utterance, samples in load_readable(utterances, problems):
         if len(features := embedder.features(samples)):

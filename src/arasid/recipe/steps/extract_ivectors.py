@@ -22,6 +22,7 @@ from arasid.recipe.products.vectors import IVECTOR, write_vectors
 def extract_chunk(
     system: Path, front_end: FrontEnd, ubm: Gmm, cut: bool, stored: Sequence[Stored]
 ) -> list[tuple[str, str, Array]]:
+    """Each utterance's or, with `cut`, each piece's key, speaker and i-vector (dimensions,)."""
     embedder = load_vector_system(system).embedder
 
     def parts() -> Iterator[tuple[str, str, Array]]:

@@ -52,6 +52,7 @@ def score_chunk(folder: Path, fusions: Sequence[Fusion], task: tuple[tuple[Path,
 
 
 def accuracy_lines(right: Array, windows: Sequence[Utterance], head: str, keys: str, intervals: bool) -> Iterator[str]:
+    """`right` (windows,) is the share of homes in which each window is named rightly."""
     speakers = np.array([window.speaker.partition("@")[0] for window in windows])
     groups = condition_groups([window.condition for window in windows])
     for condition, rows in groups + [(name, np.concatenate(parts)) for name, parts in mean_groups(groups).items()]:

@@ -31,6 +31,7 @@ class RoomSettings:
 
 
 def simulate(settings: RoomSettings) -> list[tuple[str, float | None, Array]]:
+    """Each room's condition, the RT60 asked for in seconds, and its response (samples,)."""
     by_distance = settings.label == "distance"
     rooms: list[tuple[str, float | None, Array]] = []
     for value in settings.distance if by_distance else settings.rt60:

@@ -51,6 +51,7 @@ def write_vectors(embedder: ConcatenatedEmbedder, stride: int, task: tuple[Path,
 
 
 def read_vectors(paths: Sequence[Path], kind: str) -> Iterator[tuple[Array, Array]]:
+    """Each shard's vectors (examples, dimensions) of one kind, and their labels."""
     return ((file[kind].astype(np.float32), file["labels"]) for file in map(np.load, paths))
 
 

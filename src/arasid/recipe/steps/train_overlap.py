@@ -18,10 +18,12 @@ from arasid.training.overlap import OverlapSettings, examples, fit_network, sing
 
 
 def make_examples(cast: Cast) -> Array:
+    """Shaped (examples, frames, filters); the odd ones are overlapped."""
     return examples(*cast.assemble(max(10, cast.examples // 15), 90), cast.examples)
 
 
 def try_single_voices(network: Network, cast: Cast) -> Array:
+    """Logits (examples, threshold lengths)."""
     return single_voice_logits(network, *cast.assemble(max(10, cast.examples // 8)), cast.examples)
 
 

@@ -21,6 +21,7 @@ LONGEST_RT60 = 2.5
 
 
 def make_examples(settings: EstimatorSettings, rooms: Sequence[StoredRoom], cast: Cast) -> tuple[Array, Array]:
+    """Features (examples, features), and their RT60s in seconds."""
     given = [(room.nominal_rt60, read_audio(room.path)) for room in rooms if room.nominal_rt60 <= LONGEST_RT60]
     return examples(*cast.assemble(max(10, cast.examples // 10)), cast.examples, settings, given)
 

@@ -81,6 +81,7 @@ def score_chunk(folder: Path, variants: Sequence[Variant], tests: Sequence[Test]
 def result_lines(
     scores: Array, targets: Array, groups: Sequence[tuple[str, Array]], head: str, keys: str
 ) -> Iterator[str]:
+    """`scores` and `targets` are shaped (trials,), and each group is a condition's keys and rows."""
     figures = [(condition, (verification_figures(scores[rows], targets[rows]), rows)) for condition, rows in groups]
     yield from (eer_line(own, join(head, condition, keys)) for condition, (own, _) in figures)
     for condition, parts in mean_groups(figures).items():
