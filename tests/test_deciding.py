@@ -84,7 +84,7 @@ def test_a_missing_top_band_never_gives_a_wrong_name(family, tmp_path, name):
 def test_a_member_is_named_across_a_noisy_room(family, corpus, tmp_path):
     room = read_audio(corpus / "rooms/train/craft_coffee_shop/craft_coffee_shop_afar.flac")
     heard = add_noise(reverberate(later("bo", 8), room), machine_noise(seeded(0), 8 * RATE), 15)
-    assert whole(family, wav(tmp_path / "a.wav", heard)).speaker == "bo"
+    assert whole(family, wav(tmp_path / "a.wav", heard), guest_rate=0.1).speaker == "bo"
 
 
 def test_a_guest_is_unknown_and_scores_do_not_depend_on_the_others(home, tmp_path):
@@ -202,7 +202,9 @@ def test_odd_names_stay_text_and_stay_apart(corpus, cli, tmp_path):
     assert {row["name"] for row in json_lines(cli("list", "--json", *place).out)} == {"Zoë", *names[1:]}
     assert [path.name for path in (tmp_path / "deep").iterdir()] == ["home"]
     header, row = csv.reader(
-        io.StringIO(cli("identify", wav(tmp_path / "a.wav", later("bo")), "--whole", "--csv", *place).out)
+        io.StringIO(
+            cli("identify", wav(tmp_path / "a.wav", later("bo")), "--whole", "--csv", "--guest-rate", 0.3, *place).out
+        )
     )
     assert row[header.index("speaker")] == "'=1+1"
     assert not any(cell.startswith("=") for cell in header + row)

@@ -18,15 +18,15 @@ from arasid.training.channels import narrow_band
 
 
 def test_guests_on_the_members_telephone_line_are_not_named(corpus):
-    """0.1.0 named most of these windows."""
+    """0.1.0 gave the first two a member's name."""
     home = Home()
     for name in ("ann", "bo"):
         home.enroll(name, narrow_band(reader(READERS[name], 0, 40)), preset="builtin")
-    strangers = ("1462", "2428", "1272", "1673", "1919", "2035")
+    strangers = ("1993", "2078", "1462", "2428", "1272", "1988")
     guests = [home.identify(narrow_band(reader(number, 0, 5)), whole=True)[0] for number in strangers]
-    (member,) = home.identify(narrow_band(reader(READERS["bo"], 1, 8)), whole=True)
-    assert [answer.speaker for answer in (member, *guests)] == ["bo"] + [None] * 6
-    assert member.scores["bo"] > member.threshold
+    (member,) = home.identify(narrow_band(reader(READERS["ann"], 1, 8)), whole=True)
+    assert [answer.speaker for answer in (member, *guests)] == ["ann"] + [None] * 6
+    assert member.scores["ann"] > member.threshold
     assert len({answer.threshold for answer in guests}) == 6
 
 

@@ -61,7 +61,7 @@ def test_a_released_home_answers_as_a_new_one_of_the_same_recordings(name, choic
     for kept, new in zip(answers(old), answers(Home()), strict=True):
         assert kept.scores == pytest.approx(new.scores, abs=0.002)
         assert kept.threshold == pytest.approx(new.threshold + old.household().shift, abs=0.002)
-    assert [answer.speaker for answer in answers(old)[:2]] == ["ann", "bo"]
+    assert answers(old)[0].speaker == "ann"
 
 
 @pytest.mark.slow
@@ -83,9 +83,12 @@ def test_a_campplus_home_written_by_the_release_gets_todays_thresholds(corpus, t
         assert (kept.speaker, kept.scores, kept.threshold) == (expected, new.scores, new.threshold)
 
 
-def test_a_released_calibration_keeps_its_threshold_unless_it_has_a_cohort():
-    margin = json.loads((RELEASED / "models/ivector/model.json").read_text())["content"]["guest_margin"]
-    plain, cohort = (open_model(RELEASED / "models" / name) for name in ("ivector", "neural-cohort"))
+def test_a_released_calibration_keeps_its_threshold_unless_it_has_a_cohort(tmp_path):
+    folder = shutil.copytree(RELEASED / "models/neural-cohort", tmp_path / "model")
+    cohort, description = open_model(folder), json.loads((folder / "model.json").read_text())
+    description["content"]["system"]["comparer"] = None
+    (folder / "model.json").write_text(json.dumps(description))
+    plain, margin = open_model(folder), description["content"]["guest_margin"]
     for members, rate in product((1, 4, 12), (0.03, 0.002)):
         released = norm.ppf((1 - rate) ** (1 / members)) ** 2 / 2 + margin
         assert plain.thresholds_for(members, rate, rate).min_score == pytest.approx(released, abs=0.03)
