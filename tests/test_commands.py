@@ -34,7 +34,7 @@ def test_a_near_miss_is_tipped_by_the_same_voice_while_that_is_remembered(family
     household = falling_short(family.household(), command, 0.2)
     assert after(household, [], command).decision == "unknown"
     assert after(household, earlier, command).speaker == "ann"
-    assert after(household, [said("bo", 0, 5)], command) == after(household, [], command)
+    assert after(household, [earlier[0], said("bo", 0, 5), said("bo", 5, 5)], command) == after(household, [], command)
     assert after(falling_short(family.household(), command, 1.2), earlier, command).decision == "unknown"
 
     changing = CommandJudge(lambda: replace(household), None)
@@ -45,7 +45,7 @@ def test_a_near_miss_is_tipped_by_the_same_voice_while_that_is_remembered(family
 
 @pytest.mark.parametrize("start", [0, 4, 8])
 def test_a_guest_who_speaks_after_the_members_inherits_no_name(family, start):
-    command, earlier = said("guest", start), [said(name, 5, 5) for name in ("ann", "bo", "cy")]
+    command, earlier = said("guest", start), [said(name, at, 5) for name in ("ann", "bo") for at in (0, 5)]
     household = falling_short(family.household(), command, 0.2)
     assert after(household, earlier, command) == after(household, [], command)
     assert after(household, earlier, np.zeros((RATE, 1), np.float32)).decision == "no_speech"

@@ -15,8 +15,8 @@ from arasid.scoring.decision import Evidence, Thresholds
 from arasid.systems.model import Segment
 
 REMEMBERED, MEMORY_S = 8, 300
-MOST_POOLED = 3
-# From benchmarks/commands.py. A looser match or more help soon names a guest who speaks after a member.
+# From benchmarks/commands.py. One match, a looser match or more help soon names a guest who speaks after a member.
+FEWEST_POOLED, MOST_POOLED = 2, 3
 SAME_VOICE = 0.5  # a cosine
 MOST_HELP = 1.0  # of a score
 
@@ -33,7 +33,9 @@ def pooled_evidence(
     if verdict.decision != "unknown" or alone.scores[best] < verdict.threshold - MOST_HELP or not model.calibration:
         return alone
     matching = [own for own in earlier if (model.similarity(command, own) or 0) > SAME_VOICE][-MOST_POOLED:]
-    together = household.score(Segment.pooled([command, *matching])) if matching else alone
+    if len(matching) < FEWEST_POOLED:
+        return alone
+    together = household.score(Segment.pooled([command, *matching]))
     return together if thresholds.decide(together).member == best else alone
 
 
