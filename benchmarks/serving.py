@@ -70,7 +70,7 @@ def identify(port, clip):
     with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
         connection.request("POST", "/identify?whole=true", clip)
         reply = connection.getresponse()
-        assert reply.status == 200
+        assert reply.status == 200, reply.read()
         return json.load(reply)
 
 
