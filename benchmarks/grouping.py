@@ -7,6 +7,7 @@ fit SET HOME...     one set of weights for the models of these homes. Each corpu
 
 import argparse
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import talks
@@ -74,7 +75,8 @@ def examples(stretches, seconds):
             found.append([*terms[one, other], talker[one] == talker[other], weight])
         return shares @ shares.T - 0.6 + 0.1 * terms[..., 1] - terms @ grouping.MERGE_WEIGHTS
 
-    grouping.group(stretches, prior=truth)
+    with patch.multiple(grouping, SURE_ODDS=np.inf, LEAST_MERGE_ODDS=0):
+        grouping.group(stretches, prior=truth)
     return found
 
 

@@ -16,9 +16,11 @@ SHARPNESS, CHANGE_COST, CHANGE_COST_AT_PAUSE = 20.0, 3.0, 1.2
 MERGES_BETWEEN_PASSES, DOUBTED_TURNS = 3, 4
 USUAL_SCATTER, USUAL_MARGIN_DEVIATION = 0.5, 0.06
 """What is assumed until a recording shows its own."""
-MERGE_WEIGHTS = np.array([-2.61, 6.58, -2.8, 1.22, -1.12, 2.84, -0.49])
+MERGE_WEIGHTS = np.array([-2.55, 6.47, -1.69, -0.97, -0.6, 2.24, -0.35, 0.05])
 """A logistic regression on `pair_terms`, from `benchmarks/grouping.py`."""
-LEAST_MERGE_ODDS = 0.0
+LEAST_MERGE_ODDS = 0.5
+"""Log-odds. One person in two voices costs less than two in one, where a guest may get a member's name."""
+SURE_ODDS = 3.0  # above which the prior is not worth its time
 
 Prior: TypeAlias = Callable[[Array], Array]
 """From each row's group (rows,), what to add to the log-odds (groups, groups) that two groups are one person."""
@@ -93,14 +95,20 @@ def likeness(points: Array, shares: Array) -> Array:
     return (products - own) / np.sqrt(np.maximum(squares, 1e-9))
 
 
-def _true_cosines(rows: Rows, groups: Array, shares: Array) -> Array:
+def _scatter(rows: Rows, values: Array, usual: float) -> float:
+    """One person's variance, from neighbours in mid-speech. Groups would understate it, or if mixed overstate it."""
+    after = np.flatnonzero(rows.joined)
+    steps = np.square(values[after] - values[after - 1]).sum(axis=1)
+    return float(np.quantile([*steps / (1 / rows.weights[after] + 1 / rows.weights[after - 1]), usual], 0.4)) + 1e-6
+
+
+def _true_cosines(rows: Rows, shares: Array) -> Array:
     """Cosines of the groups' means, less the shrinkage from noise: near 1 for one person, whatever the room."""
     totals = shares.sum(axis=0)
     means = shares.T @ rows.voiceprints / totals[:, None]
-    squares = rows.weights @ np.square(rows.voiceprints - means[groups]).sum(axis=1)
-    scatter, products = (squares + 3 * USUAL_SCATTER) / (len(groups) - len(totals) + 3), means @ means.T
-    lengths = np.sqrt(np.maximum(np.diag(products) - scatter / totals, 0.35 * np.diag(products)) + 1e-12)
-    return np.clip(products / np.outer(lengths, lengths), -1, 1.1)
+    products, noise = means @ means.T, _scatter(rows, rows.voiceprints, USUAL_SCATTER) / totals
+    lengths = np.sqrt(np.maximum(np.diag(products) - noise, 0.2 * np.diag(products)) + 1e-12)
+    return np.clip(products / np.outer(lengths, lengths), -1, 1.2)
 
 
 def _separations(rows: Rows, groups: Array, shares: Array, sizes: Array) -> Array:
@@ -120,13 +128,15 @@ def pair_terms(rows: Rows, groups: Array) -> Array:
     trust, colours = (fewest - 1) / (fewest + 3), shares.T @ rows.colours / totals[:, None]
     handovers = np.zeros(trust.shape)
     np.add.at(handovers, (groups[:-1], groups[1:]), rows.joined[1:])
+    distances, noise = np.square(colours[:, None] - colours).sum(axis=2), np.add.outer(1 / totals, 1 / totals)
     terms = [
         np.ones(trust.shape),
-        _true_cosines(rows, groups, shares),
+        _true_cosines(rows, shares),
         trust * _separations(rows, groups, shares, sizes),
-        trust,
-        np.log(np.square(colours[:, None] - colours).sum(axis=2) + 0.02),
+        np.log(distances + 0.02),
+        trust * np.arcsinh(5 * (distances / _scatter(rows, rows.colours, 1.0) - noise)),
         (handovers + handovers.T) / (fewest + 1),  # one person's two groups take turns in mid-breath
+        np.log(np.maximum.outer(totals, totals)),
         np.log(np.minimum.outer(totals, totals)),
     ]
     return np.stack(terms, axis=-1)
@@ -169,16 +179,13 @@ def reassigned(rows: Rows, groups: Array, fixed: int) -> Array:
     return _renumbered(groups)
 
 
-def merge_odds(rows: Rows, groups: Array) -> Array:
-    """The log-odds (groups, groups) that two groups are one person."""
-    return pair_terms(rows, groups) @ MERGE_WEIGHTS
-
-
 def _merged(rows: Rows, groups: Array, fixed: int, prior: Prior | None) -> Array:
     merges = 0
     while groups.max() > 0:
-        odds = merge_odds(rows, groups) + (prior(groups) if prior else 0)
+        odds = pair_terms(rows, groups) @ MERGE_WEIGHTS
         odds[np.tril_indices(len(odds))] = -np.inf
+        if prior and odds.max() < SURE_ODDS:
+            odds += prior(groups)
         if odds.max() < LEAST_MERGE_ODDS:
             break
         kept, gone = np.unravel_index(odds.argmax(), odds.shape)

@@ -11,7 +11,7 @@ from arasid.conversation.answers import Answer
 from arasid.conversation.channels import clearest
 from arasid.conversation.grouping import group
 from arasid.conversation.household import Household
-from arasid.conversation.naming import members_prior, name_voices
+from arasid.conversation.naming import members_prior, name_voices, turn_verdict
 from arasid.conversation.segmenter import LIVE, Segmenter
 from arasid.conversation.stretches import Stretch
 from arasid.conversation.voices import Span, turns_of
@@ -143,7 +143,10 @@ class LiveScene:
         for row, spans in turns.items():
             if voices[row].speech_seconds >= FEWEST_SPEECH_S:
                 number = self._number(groups == row, household.speaker(verdicts[row]))
-                found += [(span, evidence[row], verdicts[row], number) for span in spans]
+                for span in spans:
+                    within = (s for s in clean if s.channel == span.channel and span.start <= s.start < span.end)
+                    own = [(household.score(stretch.segment).scores, stretch.seconds) for stretch in within]
+                    found.append((span, evidence[row], turn_verdict(verdicts[row], own, judge.thresholds), number))
         for crowd in (own for own in crowds if own.segment.speech_seconds >= FEWEST_SPEECH_S):
             scores = household.score(crowd.segment)
             found.append((crowd.turns[0], scores, judge.thresholds.decide(scores).as_overlap(), None))

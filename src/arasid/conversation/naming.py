@@ -12,10 +12,12 @@ from arasid.conversation.household import Household
 from arasid.scoring.decision import LLR_MIN_DIFFERENCE, Evidence, Thresholds, Verdict
 from arasid.systems.model import Segment
 
-# Log-odds of being one person, for two groups that are surely the same member, and surely different members.
-SAME_MEMBER, OTHER_MEMBERS = 2.0, -6.0
-BENEFIT_OF_DOUBT = 0.0
+# All in natural-log likelihood ratios.
+PRIOR_WEIGHT, PRIOR_FLOOR = 0.5, -6.0
+MEMBER_ODDS = 0.15
+"""Of a voice being a given member and not a guest. At the threshold, the two are taken to be equally likely."""
 RIVAL_SHORTFALL = 2.0
+DOUBT = 1.0
 
 
 def _in_llrs(scores: Array, thresholds: Thresholds) -> Array:
@@ -25,18 +27,18 @@ def _in_llrs(scores: Array, thresholds: Thresholds) -> Array:
 
 def members_prior(household: Household, segments: Sequence[Segment | None]) -> Prior:
     """`segments` has each row's evidence. The guest rate that was asked for changes names, never the grouping."""
-    thresholds = household.thresholds(None)
+    thresholds, odds_before = household.thresholds(None), np.append(np.full(len(household.names), MEMBER_ODDS), 1)
 
     @cache
     def chances(rows: tuple[int, ...]) -> Array:
         evidence = household.score(Segment.pooled([own for row in rows if (own := segments[row])]))
-        odds = np.append(_in_llrs(evidence.scores - thresholds.needed(evidence), thresholds) + BENEFIT_OF_DOUBT, 0)
-        return np.exp(odds - np.logaddexp.reduce(odds))[:-1]
+        odds = np.append(_in_llrs(evidence.scores - thresholds.needed(evidence), thresholds), 0)
+        return np.exp(odds - np.logaddexp.reduce(odds))
 
     def prior(groups: Array) -> Array:
-        members = np.array([chances(tuple(np.flatnonzero(groups == n).tolist())) for n in range(groups.max() + 1)])
-        same, anyone = members @ members.T, members.sum(axis=1)
-        return SAME_MEMBER * same + OTHER_MEMBERS * (np.outer(anyone, anyone) - same)
+        """The Bayes factor for one person, from each group's chances of being each member, or a guest."""
+        each = np.array([chances(tuple(np.flatnonzero(groups == n).tolist())) for n in range(groups.max() + 1)])
+        return PRIOR_WEIGHT * np.log(each / odds_before @ each.T + np.exp(PRIOR_FLOOR))
 
     return prior
 
@@ -57,3 +59,16 @@ def name_voices(evidence: Sequence[Evidence], thresholds: Thresholds) -> list[Ve
             if own.scores[verdict.member] < needed:
                 verdicts[row] = replace(verdict, decision="unknown", member=None, threshold=float(needed))
     return verdicts
+
+
+def turn_verdict(voice: Verdict, stretches: Sequence[tuple[Array, float]], thresholds: Thresholds) -> Verdict:
+    """A turn inherits its voice's name unless it speaks against it, as one that was grouped wrongly does.
+
+    `stretches` has the scores (members,) and seconds of each of the turn's own.
+    """
+    if voice.member is None or not stretches:
+        return voice
+    scores, seconds = map(np.array, zip(*stretches, strict=True))
+    own, allowance = _in_llrs(seconds @ scores / seconds.sum(), thresholds), DOUBT / seconds.sum()
+    doubted = own[voice.member] < max(-DOUBT, own.max()) - allowance
+    return replace(voice, decision="undecided", member=None) if doubted else voice

@@ -1,10 +1,13 @@
 """Answers for a recording, which come when it has all been heard."""
 
+from bisect import bisect_left
+
 from arasid.arrays import Array
 from arasid.conversation.answers import Answer
 from arasid.conversation.household import Household
-from arasid.conversation.naming import members_prior, name_voices
+from arasid.conversation.naming import members_prior, name_voices, turn_verdict
 from arasid.conversation.segmenter import RECORDED, Segmenter
+from arasid.conversation.stretches import Stretch
 from arasid.conversation.voices import Span, Voice, VoiceFinder, joined
 from arasid.scoring.decision import Evidence, Thresholds, Verdict
 
@@ -18,25 +21,36 @@ class RecordedScene:
         self._finder = VoiceFinder(lambda segments: members_prior(household, segments))
         self._voices: list[tuple[list[Span], Evidence]] = []
         self._overlaps: list[Answer] = []
+        self._scores: dict[tuple[int, int], tuple[Array, float]] = {}
+        """Each stretch's own, and its seconds, by its start and channel."""
 
     def push(self, block: Array) -> list[Answer]:
         for stretches in self._segmenter.push(block):
-            self._keep(self._finder.add(stretches))
+            self._add(stretches)
         return []
 
     def close(self) -> list[Answer]:
-        self._keep(self._finder.add(self._segmenter.close()) + self._finder.close())
+        self._add(self._segmenter.close())
+        self._keep(self._finder.close())
         self._voices.sort(key=lambda voice: voice[0][0])
         verdicts = name_voices([evidence for _, evidence in self._voices], self._thresholds)
         people: dict[tuple[str, int], list[int]] = {}
         for row, verdict in enumerate(verdicts):
             people.setdefault(("voice", row) if verdict.member is None else ("member", verdict.member), []).append(row)
-        answers = self._overlaps
+        answers, places = self._overlaps, sorted(self._scores)
         for number, rows in enumerate(people.values(), 1):
             main = max(rows, key=lambda row: sum(turn.end - turn.start for turn in self._voices[row][0]))
-            turns = joined(turn for row in rows for turn in self._voices[row][0])
-            answers += [self._answer(turn, self._voices[main][1], verdicts[main], number) for turn in turns]
+            for turn in joined(turn for row in rows for turn in self._voices[row][0]):
+                within = places[bisect_left(places, (turn.start,)) : bisect_left(places, (turn.end,))]
+                own = [self._scores[place] for place in within if place[1] == turn.channel]
+                verdict = turn_verdict(verdicts[main], own, self._thresholds)
+                answers.append(self._answer(turn, self._voices[main][1], verdict, number))
         return sorted(answers, key=lambda answer: (answer.start, answer.end))
+
+    def _add(self, stretches: list[Stretch]) -> None:
+        for own in (stretch for stretch in stretches if not stretch.overlap):
+            self._scores[own.start, own.channel] = self._household.score(own.segment).scores, own.seconds
+        self._keep(self._finder.add(stretches))
 
     def _keep(self, voices: list[Voice]) -> None:
         for voice in voices:
