@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from arasid.conversation.grouping import group
 from arasid.conversation.household import Household
 from arasid.conversation.naming import members_prior, name_voices, turn_verdict
 from arasid.conversation.segmenter import LIVE, Segmenter
-from arasid.conversation.stretches import Stretch
+from arasid.conversation.stretches import Stretch, believed_seconds
 from arasid.conversation.voices import Span, turns_of
 from arasid.frontend.quality import FEWEST_SPEECH_S, NoiseTracker
 from arasid.scoring.decision import Evidence, Thresholds, Verdict
@@ -141,7 +142,8 @@ class LiveScene:
         verdicts = name_voices(evidence, judge.thresholds)
         turns, crowds = turns_of(stretches, groups[len(groups) - len(clean) :].tolist())
         for row, spans in turns.items():
-            if voices[row].speech_seconds >= FEWEST_SPEECH_S:
+            belief = believed_seconds(compress(self._recent, groups == row))
+            if belief > 0 and voices[row].speech_seconds >= FEWEST_SPEECH_S:
                 number = self._number(groups == row, household.speaker(verdicts[row]))
                 for span in spans:
                     within = (s for s in clean if s.channel == span.channel and span.start <= s.start < span.end)

@@ -108,7 +108,7 @@ class Segmenter:
         for channel, quality in talkers:
             activity, reach = sound_activity(quality.voiced, size), self._pace.network_window
             if self._network and activity[-fresh:, SPEECH].any():
-                activity = self._network.activity(window[-reach * FRAME :, channel], activity[-reach:, SPEECH])
+                activity = self._network.activity(window[-reach * FRAME :, channel])
             self._activity[channel, -fresh:] = activity[-fresh:]
 
     def _completed(self, *, final: bool) -> list[Stretch]:
@@ -130,7 +130,7 @@ class Segmenter:
                 samples = self._audio[first * FRAME - lead : (last + CONTEXT) * FRAME, channel]
                 start, activity = self._start + int(first) * FRAME, self._activity[channel, first:last]
                 utterance = Utterance(start, channel, samples - samples.mean(), lead, activity, goes_on)
-                found += embed_stretches(self._model, utterance, overlap_is_marked=bool(self._network))
+                found += embed_stretches(self._model, utterance, by_network=bool(self._network))
                 end = (found[-1].end - self._start) // FRAME
                 self._done[channel] = end if goes_on else max(end, self._done[channel])
         return found

@@ -12,19 +12,14 @@ from arasid.models.onnx import open_session
 
 FRAME = RATE // 25
 SPEECH, OVERLAP, CHANGE = range(3)
-"""The columns of an activity, which has a row for each frame. The first two are 0 or 1."""
+"""The columns of an activity, which has a row for each frame. The first is 0, or the belief in speech."""
 
 NETWORK_STEP, NETWORK_FIELD = 270, 991  # samples
 # The network's classes: nobody, A, B, C, AB, AC, BC. Its letters hold within one window only.
 TALKERS = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]], np.float32)
-# Across a room it doubts an eighth of real speech, so a little belief is enough, and so is a sound close to more.
-SURE, LIKELY_NEARBY, NEARBY_FRAMES = 0.2, 0.3, 25
+# Across a room it doubts an eighth of real speech, so a little belief is enough to have a stretch grouped.
+LEAST_BELIEF = 0.15
 CHANGE_FRAMES = 12
-
-
-def widened(mask: Array, reach: int) -> Array:
-    """True within `reach` rows of a true value."""
-    return np.convolve(mask, np.ones(2 * reach + 1))[reach : reach + len(mask)] > 0
 
 
 def sound_activity(voiced: Array, frames: int) -> Array:
@@ -54,11 +49,11 @@ class SegmentationNetwork:
             logs[np.clip(np.rint((centres - NETWORK_FIELD / 2) / NETWORK_STEP).astype(int), 0, len(logs) - 1)]
         )
 
-    def activity(self, samples: Array, sound: Array) -> Array:
-        """Shaped (frames, 3). `sound` (frames,) is where our own detector hears something."""
+    def activity(self, samples: Array) -> Array:
+        """Shaped (frames, 3)."""
         posteriors = self.posteriors(samples)
         belief, rows, reach = 1 - posteriors[:, 0], np.arange(len(posteriors)), CHANGE_FRAMES
-        speech = (belief > SURE) | ((sound > 0) & widened(belief > LIKELY_NEARBY, NEARBY_FRAMES))
+        speech = np.where(belief > LEAST_BELIEF, belief, 0)
         totals = np.cumsum(np.pad(posteriors @ TALKERS, ((reach + 1, reach), (0, 0))), axis=0)
         sides = (totals[rows + shift + reach] - totals[rows + shift] for shift in (0, reach))
         before, after = (side / (side.sum(axis=1, keepdims=True) + 0.5) for side in sides)

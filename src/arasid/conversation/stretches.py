@@ -1,12 +1,13 @@
 """Cuts speech into stretches so short that each has one talker, and embeds each once."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
 from arasid.arrays import RATE, Array, runs
-from arasid.conversation.speech import CHANGE, FRAME, OVERLAP
+from arasid.conversation.speech import CHANGE, FRAME, OVERLAP, SPEECH
 from arasid.frontend.mfcc import cosine_transform
 from arasid.frontend.quality import measure_quality
 from arasid.frontend.wideband import WIDEBAND, log_mel
@@ -17,6 +18,7 @@ from arasid.systems.model import Model, Segment
 SHORTEST, LONGEST, CHANGE_REACH, SHORTEST_OVERLAP = 12, 55, 30, 8
 NETWORK_CHANGE_WEIGHT = 0.5
 CHANGE_CEPSTRA = slice(1, 30)
+LEAST_VOICE_BELIEF = 0.55
 MARGIN = RATE // 20
 # The level and the tilt go with mood and effort. The rest are scaled by how they vary within one person's speech.
 COLOUR_ORDERS = np.arange(2, WIDEBAND.num_mel_bins)
@@ -36,10 +38,17 @@ class Stretch:
     colour: Array
     """The fine shape of its mean spectrum, which a talker's place in the room sets and their mood leaves alone."""
     overlap: bool
+    belief: float = 1.0
+    """That it is speech."""
 
     @property
     def seconds(self) -> float:
         return (self.end - self.start) / RATE
+
+
+def believed_seconds(stretches: Iterable[Stretch]) -> float:
+    """Above zero for speech. Breaths, barks and clatter form voices of their own, which are doubted throughout."""
+    return sum(own.seconds * (own.belief - LEAST_VOICE_BELIEF) for own in stretches)
 
 
 def follows_voices(model: Model) -> bool:
@@ -85,7 +94,7 @@ class Utterance:
     goes_on: bool
 
 
-def embed_stretches(model: Model, utterance: Utterance, *, overlap_is_marked: bool) -> list[Stretch]:
+def embed_stretches(model: Model, utterance: Utterance, *, by_network: bool) -> list[Stretch]:
     """The last stretch of an utterance that goes on is left out, to be cut again with what follows."""
     system, samples, activity = model.system.vectors, utterance.samples, utterance.activity
     assert system
@@ -105,7 +114,9 @@ def embed_stretches(model: Model, utterance: Utterance, *, overlap_is_marked: bo
         start, end = utterance.start + first * FRAME, utterance.start + last * FRAME
         segment, overlap = Segment(embedding, (end - start) / RATE, terms), activity[first:last, OVERLAP].mean() > 0.5
         stretch = Stretch(start, end, utterance.channel, segment, system.voiceprint(embedding), colour, bool(overlap))
-        if not overlap_is_marked and model.overlap and len(own) >= RATE:
+        if by_network:
+            stretch = replace(stretch, belief=float(activity[first:last, SPEECH].mean()))
+        elif model.overlap and len(own) >= RATE:
             stretch = replace(stretch, overlap=model.overlap.excess(own) > 0)
         found.append(stretch)
     return found

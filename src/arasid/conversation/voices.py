@@ -11,7 +11,7 @@ from arasid.arrays import RATE, Array, unit_length
 from arasid.conversation.grouping import Prior, group
 from arasid.conversation.segmenter import RECORDED, Segmenter
 from arasid.conversation.speech import SegmentationNetwork
-from arasid.conversation.stretches import Stretch, follows_voices
+from arasid.conversation.stretches import Stretch, believed_seconds, follows_voices
 from arasid.errors import require
 from arasid.frontend.quality import FEWEST_SPEECH_S
 from arasid.systems.model import Model, Segment
@@ -108,6 +108,7 @@ class _Remembered:
     voice: Voice
     exemplars: list[_Exemplar]
     voiceprint: Array
+    belief: float
 
     @staticmethod
     def of(earlier: Sequence["_Remembered"], stretches: Sequence[Stretch], turns: list[Span]) -> "_Remembered":
@@ -124,7 +125,8 @@ class _Remembered:
             exemplars[n] for n in np.linspace(0, len(exemplars) - 1, min(EXEMPLARS, len(exemplars)), dtype=int)
         ]
         voiceprint = unit_length(np.sum([own.seconds * own.voiceprint for own in exemplars], axis=0))
-        return _Remembered(Voice(turns, clean, segment), exemplars, voiceprint)
+        belief = believed_seconds(stretches) + sum(own.belief for own in earlier)
+        return _Remembered(Voice(turns, clean, segment), exemplars, voiceprint, belief)
 
 
 class VoiceFinder:
@@ -141,12 +143,12 @@ class VoiceFinder:
         # Someone who has said much is remembered through a longer silence.
         self._voices.sort(key=lambda own: (now - own.voice.turns[-1].end) / own.voice.segment.speech_seconds)
         self._voices, displaced = self._voices[:MOST_REMEMBERED], self._voices[MOST_REMEMBERED:]
-        return self._finished(crowds + [own.voice for own in displaced])
+        return self._finished(crowds + [own.voice for own in displaced if own.belief > 0])
 
     def close(self) -> list[Voice]:
         crowds = self._group()
         voices, self._voices = self._voices, []
-        return self._finished(crowds + [own.voice for own in voices])
+        return self._finished(crowds + [own.voice for own in voices if own.belief > 0])
 
     @staticmethod
     def _finished(voices: list[Voice]) -> list[Voice]:
