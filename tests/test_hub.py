@@ -6,10 +6,13 @@ import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import numpy as np
 import pytest
 from helpers import READERS, ROOT, free_port, json_lines, provided, reader, run, voice, wav
 
 from arasid import Home
+from arasid.arrays import RATE
+from arasid.audio.files import read_audio
 from arasid.home.presets import CAMPPLUS
 
 OTHER_NETWORK = ROOT / "tests/stored/0.1.0/random.onnx"
@@ -126,3 +129,39 @@ def test_a_first_enrolment_fetches_campplus_and_the_home_then_works_offline(hub,
     assert [answer["speaker"] for answer in answers] == ["ann", "bo", None]
     assert answers[0]["model"].startswith("neural-")
     assert hub.requests == []
+
+
+def test_a_local_network_goes_on_without_a_segmentation_network_that_is_damaged(hub, enroll, tmp_path):
+    hub.files["model.onnx"] = b"<html>"
+    said = enroll("--model", OTHER_NETWORK).stderr
+    assert "fetching pyannote's segmentation network (6 MB)" in said
+    assert "our own detector" in said
+    assert Home().household().segmentation is None
+    assert not list(tmp_path.glob("hub cache/**/*.onnx"))
+
+
+@pytest.mark.slow
+def test_convert_fetches_the_segmentation_network_and_barking_is_then_no_speech(hub, corpus, tmp_path):
+    network = provided("ARASID_CAMPPLUS", "CAM++ as an ONNX file")
+    enrolment = wav(tmp_path / "e.wav", reader(READERS["ann"], 0, 20))
+    run("arasid", "enroll", "ann", enrolment, "--model", network, env={"HF_HUB_OFFLINE": "1"})
+    assert hub.requests == []
+    barks = np.concatenate([read_audio(path) for path in sorted(corpus.glob("noise/train/dog_bark*"))[:4]])
+    audio = np.concatenate([reader(READERS["ann"], 1, 8), reader(READERS["guest"], 1, 8), np.zeros(RATE), barks / 4])
+
+    def seconds_of_barking():
+        return sum(answer.end - answer.start for answer in Home().identify(audio) if answer.start > 17)
+
+    assert seconds_of_barking() > 4
+    hub.files["model.onnx"] = provided("ARASID_SEGMENTATION", "pyannote's segmentation network").read_bytes()
+    run("arasid", "convert")
+    shutil.rmtree(tmp_path / "hub cache")
+    assert seconds_of_barking() < 1
+    stream = Home().stream()
+    for answers in (Home().identify(audio), stream.push(audio) + stream.close()):
+        assert [{answer.label for answer in answers if start < answer.end < start + 8} for start in (0.5, 9)] == [
+            {"ann"},
+            {"guest-2"},
+        ]
+    Home().convert("builtin")
+    assert not list(Home().path.glob("networks/*"))

@@ -76,15 +76,12 @@ def print_csv(cells: Iterable[object]) -> None:
 
 
 def csv_printer(names: Sequence[str]) -> Printer:
-    print_csv(
-        ["file", "channel", "start", "end", "decision", "speaker", "model", *(f"score {n}" for n in names), "threshold"]
-    )
+    first, last = ("file", "channel", "start", "end", "decision", "speaker", "model"), ("threshold", "voice")
+    print_csv([*first, *(f"score {name}" for name in names), *last])
 
     def write(answer: Answer) -> None:
-        place = [answer.file, answer.channel, answer.start, answer.end]
-        print_csv(
-            [*place, answer.decision, answer.speaker, answer.model, *map(answer.scores.get, names), answer.threshold]
-        )
+        cells = vars(answer)
+        print_csv([*map(cells.get, first), *map(answer.scores.get, names), *map(cells.get, last)])
 
     return write
 
