@@ -17,8 +17,11 @@ SPEECH, OVERLAP, CHANGE = range(3)
 NETWORK_STEP, NETWORK_FIELD = 270, 991  # samples
 # The network's classes: nobody, A, B, C, AB, AC, BC. Its letters hold within one window only.
 TALKERS = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]], np.float32)
-# Across a room it doubts an eighth of real speech, so a little belief is enough to have a stretch grouped.
-LEAST_BELIEF = 0.15
+# Across a room it doubts an eighth of real speech, so a little belief is enough there. Where it is sure of most
+# speech, what it doubts is breath and clatter. The least belief is read off by a window's median one.
+MEDIAN_BELIEFS, LEAST_BELIEFS = (0.9, 0.99), (0.15, 0.5)
+PITCH_LAGS = slice(RATE // 500, RATE // 70)
+PITCH_BAND_HZ, PERIODIC = (120, 2500), 0.3
 CHANGE_FRAMES = 12
 
 
@@ -28,6 +31,15 @@ def sound_activity(voiced: Array, frames: int) -> Array:
     if len(voiced):
         activity[:, SPEECH] = voiced[np.minimum(np.arange(frames) * FRAME // DETECTION.hop_samples, len(voiced) - 1)]
     return activity
+
+
+def pitched_share(samples: Array) -> float:
+    """The share of the frames of `samples` (samples,) whose autocorrelation peaks at the pitch of a voice."""
+    frames, hertz = samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME), np.fft.rfftfreq(1024, 1 / RATE)
+    # Magnitudes in place of powers, or any narrow resonance would pass for a pitch.
+    spectra = np.abs(np.fft.rfft(frames * np.hanning(FRAME), 1024))
+    correlations = np.fft.irfft(spectra * ((hertz > PITCH_BAND_HZ[0]) & (hertz < PITCH_BAND_HZ[1])))
+    return float(np.mean(correlations[:, PITCH_LAGS].max(axis=1) > PERIODIC * correlations[:, 0]))
 
 
 @dataclass(frozen=True)
@@ -53,7 +65,8 @@ class SegmentationNetwork:
         """Shaped (frames, 3)."""
         posteriors = self.posteriors(samples)
         belief, rows, reach = 1 - posteriors[:, 0], np.arange(len(posteriors)), CHANGE_FRAMES
-        speech = np.where(belief > LEAST_BELIEF, belief, 0)
+        median = np.median([*belief[belief > LEAST_BELIEFS[0]], 0])
+        speech = np.where(belief > np.interp(median, MEDIAN_BELIEFS, LEAST_BELIEFS), belief, 0)
         totals = np.cumsum(np.pad(posteriors @ TALKERS, ((reach + 1, reach), (0, 0))), axis=0)
         sides = (totals[rows + shift + reach] - totals[rows + shift] for shift in (0, reach))
         before, after = (side / (side.sum(axis=1, keepdims=True) + 0.5) for side in sides)

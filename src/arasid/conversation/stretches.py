@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from arasid.arrays import RATE, Array, runs
-from arasid.conversation.speech import CHANGE, FRAME, OVERLAP, SPEECH
+from arasid.conversation.speech import CHANGE, FRAME, OVERLAP, SPEECH, pitched_share
 from arasid.frontend.mfcc import cosine_transform
 from arasid.frontend.quality import measure_quality
 from arasid.frontend.wideband import WIDEBAND, log_mel
@@ -18,7 +18,7 @@ from arasid.systems.model import Model, Segment
 SHORTEST, LONGEST, CHANGE_REACH, SHORTEST_OVERLAP = 12, 55, 30, 8
 NETWORK_CHANGE_WEIGHT = 0.5
 CHANGE_CEPSTRA = slice(1, 30)
-LEAST_VOICE_BELIEF = 0.55
+LEAST_VOICE_BELIEF, UNPITCHED_BELIEF = 0.55, 0.45
 MARGIN = RATE // 20
 # The level and the tilt go with mood and effort. The rest are scaled by how they vary within one person's speech.
 COLOUR_ORDERS = np.arange(2, WIDEBAND.num_mel_bins)
@@ -112,11 +112,11 @@ def embed_stretches(model: Model, utterance: Utterance, *, by_network: bool) -> 
         spectrum = np.log(np.exp(levels[first:last] / 2).mean(axis=(0, 1)))
         colour = spectrum @ _COSINES[:, COLOUR_ORDERS] / COLOUR_DEVIATIONS / np.sqrt(len(COLOUR_ORDERS))
         start, end = utterance.start + first * FRAME, utterance.start + last * FRAME
-        segment, overlap = Segment(embedding, (end - start) / RATE, terms), activity[first:last, OVERLAP].mean() > 0.5
-        stretch = Stretch(start, end, utterance.channel, segment, system.voiceprint(embedding), colour, bool(overlap))
         if by_network:
-            stretch = replace(stretch, belief=float(activity[first:last, SPEECH].mean()))
-        elif model.overlap and len(own) >= RATE:
-            stretch = replace(stretch, overlap=model.overlap.excess(own) > 0)
-        found.append(stretch)
+            overlap, belief = activity[first:last, OVERLAP].mean() > 0.5, activity[first:last, SPEECH].mean()
+        else:
+            overlap = model.overlap and len(own) >= RATE and model.overlap.excess(own) > 0
+            belief = min(1, UNPITCHED_BELIEF + pitched_share(own))
+        segment, voiceprint = Segment(embedding, (end - start) / RATE, terms), system.voiceprint(embedding)
+        found.append(Stretch(start, end, utterance.channel, segment, voiceprint, colour, bool(overlap), float(belief)))
     return found

@@ -19,7 +19,7 @@ from arasid.systems.model import Model, Segment
 BATCH = 200
 """Stretches that are grouped together: four or five minutes of talk."""
 MOST_REMEMBERED, MOST_RECALLED, EXEMPLARS = 100, 14, 40
-LONGEST_PAUSE_IN_TURN = RATE * 4 // 5
+LONGEST_PAUSE_IN_TURN = RATE * 3 // 5
 OVERLAP_REACH, LONGEST_SHARED_OVERLAP = RATE // 2, 2 * RATE
 
 PriorOf: TypeAlias = Callable[[Sequence[Segment | None]], Prior]
