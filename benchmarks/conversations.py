@@ -164,9 +164,11 @@ def _talk_for_hours(arguments, acoustics, speech):
     while left > 0:
         turns = [_excerpt(speech[rng.integers(len(speech))], rng.uniform(2, 8), rng) for _ in range(8)]
         heard = [acoustics.reverberate(np.pad(turn / turn.std(), (0, RATE // 2)), 2) for turn in turns]
-        part = acoustics.add_noise(np.concatenate(heard), 20, 2)[:left]
+        talk = acoustics.add_noise(np.concatenate(heard), 20, 2)
+        hush = 5e-4 * rng.standard_normal(round(len(talk) * (1 / arguments.talking - 1)), np.float32)
+        part = np.concatenate([(0.05 * talk / talk.std()).clip(-1, 1), hush])[:left]
         left -= len(part)
-        yield (0.05 * part / part.std()).clip(-1, 1)
+        yield part
 
 
 def run_scale(arguments):
@@ -202,6 +204,7 @@ def main():
     parser.add_argument("--peer", action="store_true", help="needs pyannote.metrics")
     parser.add_argument("--hours", type=float, default=1)
     parser.add_argument("--talkers", type=int, default=5, help="for scale")
+    parser.add_argument("--talking", type=float, default=1, metavar="SHARE", help="of the time, for scale")
     arguments = parser.parse_args()
     actions[arguments.action](arguments)
 

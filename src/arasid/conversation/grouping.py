@@ -18,7 +18,7 @@ USUAL_SCATTER, USUAL_MARGIN_DEVIATION = 0.5, 0.06
 """What is assumed until a recording shows its own."""
 MERGE_WEIGHTS = np.array([-2.55, 6.47, -1.69, -0.97, -0.6, 2.24, -0.35, 0.05])
 """A logistic regression on `pair_terms`, from `benchmarks/grouping.py`."""
-LEAST_MERGE_ODDS = 0.5
+LEAST_MERGE_ODDS = 0.3
 """Log-odds. One person in two voices costs less than two in one, where a guest may get a member's name."""
 SURE_ODDS = 3.0  # above which the prior is not worth its time
 

@@ -16,7 +16,7 @@ from arasid.systems.model import Segment
 PRIOR_WEIGHT, PRIOR_FLOOR = 0.5, -6.0
 MEMBER_ODDS = 0.15
 """Of a voice being a given member and not a guest. At the threshold, the two are taken to be equally likely."""
-RIVAL_SHORTFALL = 2.0
+RIVAL_SHORTFALL = 4.0
 DOUBT = 1.0
 
 
