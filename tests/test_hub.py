@@ -159,9 +159,8 @@ def test_convert_fetches_the_segmentation_network_and_barking_is_then_no_speech(
     assert seconds_of_barking() < 1
     stream = Home().stream()
     for answers in (Home().identify(audio), stream.push(audio) + stream.close()):
-        assert [{answer.label for answer in answers if start < answer.end < start + 8} for start in (0.5, 9)] == [
-            {"ann"},
-            {"guest-2"},
-        ]
+        first, second = ([answer for answer in answers if start < answer.end < start + 8] for start in (0.5, 9))
+        assert ({answer.voice for answer in first}, first[-1].speaker) == ({1}, "ann")
+        assert {answer.label for answer in second} == {"guest-2"}
     Home().convert("builtin")
     assert not list(Home().path.glob("networks/*"))
