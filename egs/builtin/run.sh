@@ -68,9 +68,9 @@ if stage 4 "overlap detector and RT60 estimator"; then
 fi
 
 if stage 5 "calibrate on the held-out readers and the other corpora, and export"; then
-  # docs/thresholds.md gives the reasons for these two options.
+  # docs/thresholds.md gives the reason for this option.
   steps/export_model.sh "${jobs[@]}" "${calibration[@]}" --overlap "$exp/overlap" \
-    --opts "--enrolment-terms=false --worst-corpus=1.5" "$exp/system" "$exp/builtin"
+    --opts --enrolment-terms=false "$exp/system" "$exp/builtin"
   ship builtin
 fi
 

@@ -137,24 +137,19 @@ def worst_level(outcomes: Sequence[Outcome], guest_rate: float) -> float:
     return max(0.0, *(float(np.quantile(own, 1 - guest_rate, method="higher")) for own in margins if len(own)))
 
 
-def fit_levels(outcomes: dict[int, list[Outcome]], worst_corpus: float) -> Rows:
+def fit_levels(outcomes: dict[int, list[Outcome]]) -> Rows:
     """For each size, the line in the deviate that passes through the worst levels at `CHECKED_RATES`."""
     lines = []
     for size, own in outcomes.items():
-        (near, low), (far, high) = (
-            (deviate(rate, size), worst_level(own, worst_corpus * rate)) for rate in CHECKED_RATES
-        )
+        (near, low), (far, high) = ((deviate(rate, size), worst_level(own, rate)) for rate in CHECKED_RATES)
         slope = max((high - low) / (far - near), 1.0)  # a handful of voices has no tail to measure
         lines.append((low - slope * near, slope))
     return tuple(lines)
 
 
 def fit_thresholds(
-    worlds: Sequence[WorldTrials], outcomes: dict[int, list[Outcome]], worst_corpus: float = 1.0
+    worlds: Sequence[WorldTrials], outcomes: dict[int, list[Outcome]]
 ) -> tuple[Calibration, GuestThreshold]:
-    """Scores and lifts come from every world, and the levels from `left_out_outcomes`.
-
-    The worst corpus's guests are named `worst_corpus` times as often as the guest rate says.
-    """
+    """Scores and lifts come from every world, and the levels from `left_out_outcomes`."""
     calibration, guests = _fit_lifts(worlds, list(outcomes))
-    return calibration, replace(guests, levels=fit_levels(outcomes, worst_corpus))
+    return calibration, replace(guests, levels=fit_levels(outcomes))

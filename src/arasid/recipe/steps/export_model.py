@@ -34,13 +34,10 @@ class DecisionSettings:
     calibration_windows: int = 4000
     enrolment_terms: bool = True
     """Whether the fit knows the enrolment's length, room, noise and bandwidth. A weak system overfits them."""
-    worst_corpus: float = 1.0
-    """The worst corpus's guests may be named this many times as often as the guest rate says."""
     room_seconds: float = 0.0
     """For a system that has none: see `VectorSystem`."""
 
     def __post_init__(self) -> None:
-        require(1 <= self.worst_corpus <= 10, "worst-corpus must be 1 to 10")
         require(self.min_difference >= 0, "min-difference cannot be negative")
         require(self.room_seconds == 0 or self.room_seconds >= 1, "room-seconds must be 0, or 1 or more")
         require(self.calibration_windows >= 30, "calibration-windows must be 30 or more")
@@ -94,7 +91,7 @@ def run(
             worlds = collect_trials(step, step.scratch / "model", speakers, settings.calibration_windows, rooms, noise)
             if not settings.enrolment_terms:
                 worlds = [replace(world, qualities=world.qualities[..., :WINDOW_TERMS]) for world in worlds]
-            calibration, guests = fit_thresholds(worlds, outcomes := left_out_outcomes(worlds), settings.worst_corpus)
+            calibration, guests = fit_thresholds(worlds, outcomes := left_out_outcomes(worlds))
             write_results(
                 step.output,
                 [
