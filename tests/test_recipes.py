@@ -1,4 +1,4 @@
-"""Whole recipes at toy size."""
+"""Whole recipes at toy size. Each floor lies a window or two below the figure in the comment beside it."""
 
 import os
 import re
@@ -12,6 +12,7 @@ from helpers import (
     ROOT,
     environment,
     figure,
+    json_lines,
     program,
     provided,
     run,
@@ -45,7 +46,10 @@ def toy(tmp_path_factory):
 
 def test_measured_rooms_and_a_users_trials(toy):
     results = (toy / "top/exp/RESULTS").read_text()
-    assert figure(results, "system=gmm bank=plate condition=far rooms=measured", "ACC") > 25
+    assert figure(results, "system=gmm bank=plate condition=far rooms=measured", "ACC") >= 75  # 100
+    assert figure(results, "system=gmm bank=plate condition=mean", "ACC") >= 90  # 95, and 85 with no bank
+    for system in ("gmm", "ivector"):  # 0 and 0, against the baselines' 8 and 33
+        assert figure(results, f"system={system} setup=rt-matched condition=far rooms=measured", "EER") < 5
     assert figure(results, "system=gmm setup=baseline condition=trials", "EER") == 0
     assert len((toy / "top/exp/verify/trials/scores.gmm.baseline").read_text().splitlines()) == 4
     assert str(toy) not in results
@@ -143,6 +147,8 @@ def test_stored_vectors_score_as_the_system_does(toy, tmp_path):
 
 def test_a_network_joins_stages_6_and_7_and_is_exported_with_thresholds(toy):
     network = provided("ARASID_CAMPPLUS", "CAM++ as an ONNX file")
+    with (toy / "conf/decision.conf").open("a") as file:
+        file.write("--calibration-windows=200\n")
     run(
         "./run.sh",
         "--stage",
@@ -158,12 +164,21 @@ def test_a_network_joins_stages_6_and_7_and_is_exported_with_thresholds(toy):
     )
     results = (toy / "top/exp/RESULTS").read_text()
     for backend in ("", " backend=plda"):
-        assert figure(results, f"system=neural bank=plate condition=mean{backend}", "ACC") > 25
-        assert figure(results, f"system=neural setup=four-condition condition=mean{backend}", "EER") < 50
+        assert figure(results, f"system=neural bank=plate condition=mean{backend}", "ACC") >= 95  # 100
+        assert figure(results, f"system=neural setup=four-condition condition=mean{backend}", "EER") < 5  # 0
     assert next(read_archive(toy / "top/exp/neural/embeddings/embedding.ark", 1))[1].shape == (192,)
-    clip = toy / "libri/dev-clean/0/1/0-1-0.flac"
-    run("arasid", "enroll", "ann", clip, "--model", toy / "top/exp/model")
-    run("arasid", "verify", "ann", clip, "--guest-rate", 0.05)
+    for reader in "0123":
+        run("arasid", "enroll", reader, *toy.glob(f"libri/dev-clean/{reader}/1/*"), "--model", toy / "top/exp/model")
+    other_chapters = sorted(toy.glob("libri/dev-clean/*/2/*"))
+    answers = json_lines(run("arasid", "identify", *other_chapters, "--whole", "--json", "--guest-rate", 0.05).stdout)
+    assert [max(answer["scores"], key=answer["scores"].get) for answer in answers] == list("0123")
+
+
+def accuracy(results, *keys):
+    """Over the windows of all the lines that have these keys."""
+    lines = re.findall(r"^%ACC \S+ \[ (\d+) / (\d+) \] (.*)", results, re.M)
+    right, windows = np.sum([(int(a), int(b)) for a, b, own in lines if set(keys) <= set(own.split())], axis=0)
+    return 100 * right / windows
 
 
 def example(toy, name, *options):
@@ -200,6 +215,13 @@ def test_librispeech_tables_reuse_the_top_level_run(toy, corpus):
             "%UNDECIDED",
         )
     )
+    assert accuracy(results, "table=2") > 87  # 96
+    for bank, least in (("plate", 78), ("schroeder", 85), ("shoebox", 85)):  # 83, 90 and 90
+        keys = f"bank={bank}", "condition=mean", "features=cmn-warp"
+        assert accuracy(re.sub(".* fusion=.*", "", results), *keys) > least
+    assert figure(results, "condition=mixtures rooms=measured", "OVERLAP-RECALL") > 45  # 56
+    assert figure(results, "condition=mixtures rooms=measured", "OVERLAP-PRECISION") > 95  # 100
+    assert figure(results, "condition=meeting unit=frames", "VAD-MISS") < 16  # 13
     assert all(f"{product} is reused" in said for product in ("background/feats.scp", "cmn-warp_16", "exp/overlap"))
 
 
@@ -221,6 +243,8 @@ def test_ema_tables(toy):
     ]
     results, _ = example(toy, "ema", *options)
     assert re.search(r"/ 3 \] system=gmm bank=plate condition=3m mood=angry", results)
+    assert accuracy(results, "bank=plate", "condition=mean") > 82  # 88
+    assert accuracy(results, "features=mfcc", "condition=mean") > 80  # 85
 
 
 def test_lab_tables_in_a_simulated_lab(toy):
@@ -229,6 +253,8 @@ def test_lab_tables_in_a_simulated_lab(toy):
     )
     assert "SIMULATED" in results
     assert "system=ivector bank=plate condition=6m features=cmn-warp gaussians=32 table=8" in results
+    assert accuracy(results, "system=gmm", "condition=mean") > 95  # 100
+    assert accuracy(results, "system=ivector", "condition=mean") > 75  # 83
 
 
 def test_chains_on_a_stand_in(toy):

@@ -98,12 +98,13 @@ def synthetic(origin, tmp_path_factory):
 def test_the_synthetic_recipe_runs_whole(synthetic):
     results = (synthetic / "exp/RESULTS").read_text()
     assert "SYNTHETIC" in results
-    assert figure(results, "system=gmm bank=plate condition=mean", "ACC") > 85
-    for system in ("gmm", "ivector"):
+    assert figure(results, "system=gmm bank=plate condition=mean", "ACC") > 97  # 98.75, and 95.6 with no bank
+    assert figure(results, "system=ivector bank=plate condition=mean", "ACC") > 65  # 70, and 59 with no bank
+    for system, most in (("gmm", 3.5), ("ivector", 12)):  # 2.4 and 9.6
         baseline, matched = (
             figure(results, f"system={system} setup={s} condition=mean", "EER") for s in ("baseline", "rt-matched")
         )
-        assert matched < baseline
+        assert matched < most < baseline
     table = pd.read_csv(synthetic / "exp/results.tsv", sep="\t")
     assert len(table) == results.count("\n%")
     assert {path.name for path in (synthetic / "exp/plots").iterdir()} == {
@@ -114,18 +115,34 @@ def test_the_synthetic_recipe_runs_whole(synthetic):
     }
 
 
-@pytest.mark.parametrize("export", ["gmm", "ivector", "gmm-rt-matched", "four-condition"])
-def test_each_export_serves_the_command_line(synthetic, tmp_path, export):
+@pytest.mark.parametrize(
+    ("export", "least_order", "fewest_named", "most_strangers"),
+    [("gmm", 0.95, 7, 8), ("ivector", 0.72, 0, 3), ("gmm-rt-matched", 0.95, 3, 2), ("four-condition", 0.82, 0, 2)],
+)
+def test_each_export_serves_the_command_line(synthetic, export, least_order, fewest_named, most_strangers):
+    """Two members and six strangers, with four takes each that nobody enrolled from.
+
+    The real figures are 0.98, 8, 7; 0.79, 2, 1; 0.98, 5, 0; and 0.90, 0, 0. The first export has the paper's fixed
+    thresholds. I-vectors from a dozen voices are so weak that theirs, set to keep guests out, name few members or none.
+    """
+    with (synthetic / "conf/decision.conf").open("a") as file:
+        file.write("--calibration-windows=300\n")
     as_stranger(f"./run.sh --stage 8 --export {export}", synthetic)
-    voices = synthetic / "corpus/synthetic"
-    run("arasid", "enroll", "ann", *(voices / f"voice00/{n}.wav" for n in range(4)), "--model", synthetic / "exp/model")
-    run("arasid", "verify", "ann", voices / "voice00/0.wav")
-    # Models of a dozen synthetic voices are weak, so a few of the seven strangers may pass.
-    strangers = [voices / f"voice{number:02d}/7.wav" for number in range(3, 24, 3)]
-    answers = json_lines(run("arasid", "identify", *strangers, "--whole", "--json").stdout)
-    unknown = [answer["file"] for answer in answers if answer["decision"] == "unknown"]
-    assert len(unknown) >= 3
-    run("arasid", "verify", "ann", unknown[0], status=1)
+    people = [synthetic / f"corpus/synthetic/voice{number:02d}" for number in range(0, 24, 3)]
+    for name, folder in zip(("ann", "bo"), people, strict=False):
+        run("arasid", "enroll", name, *(folder / f"{n}.wav" for n in range(4)), "--model", synthetic / "exp/model")
+    takes = [folder / f"{n}.wav" for folder in people for n in range(4, 8)]
+    answers = json_lines(run("arasid", "identify", *takes, "--whole", "--json").stdout)
+    names = np.reshape([answer["speaker"] for answer in answers], (8, 4))
+    scores = np.reshape([[answer["scores"][name] for name in ("ann", "bo")] for answer in answers], (8, 4, 2))
+    assert (scores[:2].argmax(axis=2) == [[0], [1]]).sum() >= 7  # 8
+    # How often a member's take scores above a stranger's, for that member. Chance is a half.
+    assert np.mean([scores[n, :, n, None] > scores[2:, :, n].ravel() for n in (0, 1)]) > least_order
+    assert (names[:2] == [["ann"], ["bo"]]).sum() >= fewest_named and "bo" not in names[0] and "ann" not in names[1]
+    assert sum(name is not None for name in names[2:].flat) <= most_strangers
+    run("arasid", "verify", "ann", takes[4], status=1)
+    if fewest_named:
+        run("arasid", "verify", "ann", takes[0])
 
 
 def test_the_recipes_environment_is_the_locked_one(synthetic):
