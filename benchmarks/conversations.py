@@ -14,7 +14,7 @@ import tempfile
 import time
 from collections import defaultdict
 from contextlib import contextmanager
-from itertools import count, islice
+from itertools import count, islice, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -44,15 +44,15 @@ def home_of(arguments, recordings):
 
 
 def streamed(home, audio, delays):
-    """The answers of `listen`'s pipeline. `delays` gains how long after its end each came, work included."""
-    stream, answers = home.stream(), []
+    """The answers of `listen`'s pipeline. `delays` gains how long after its end each utterance's last came."""
+    stream, timed = home.stream(), []
     for start in range(0, len(audio), PUSH):
         began = time.process_time()
         own = stream.push(audio[start : start + PUSH])
-        spoken = [answer.end for answer in own if answer.decision != "no_speech"]
-        delays += [(start + PUSH) / RATE + time.process_time() - began - max(spoken)] if spoken else []
-        answers += own
-    return answers + stream.close()
+        timed += [(answer, (start + PUSH) / RATE + time.process_time() - began) for answer in own]
+    spoken = [item for item in timed if item[0].decision != "no_speech"]
+    delays += [moment - own.end for (own, moment), (later, _) in pairwise(spoken) if later.start > own.end]
+    return [answer for answer, _ in timed] + stream.close()
 
 
 def peer_der(folder, answers):
@@ -68,7 +68,8 @@ def peer_der(folder, answers):
         for segment in segments(mask):
             reference[segment, name] = name
     for answer in (own for own in answers if own.decision != "no_speech"):
-        said[Segment(answer.start, answer.end), str(answer.voice)] = str(answer.voice)
+        who = answer.speaker or str(answer.voice)
+        said[Segment(answer.start, answer.end), who] = who
     scored = np.ones(len(mask), bool)
     for path in folder.glob("unscored.npy"):
         scored[np.load(path)] = False
