@@ -274,6 +274,12 @@ def test_chains_on_a_stand_in(toy):
         text in results
         for text in ("stand-in", "%TABLE1", "rooms=same protocol=paper", "snr=10", "rooms=measured", "rooms=unseen")
     )
+    for system, most in (("gmm", 6), ("ivector", 12)):  # 2 and 7, against the baselines' 23 and 27
+        matched, baseline = (
+            figure(results, f"system={system} setup={setup} condition=mean rooms=other-positions protocol=paper", "EER")
+            for setup in ("rt-matched", "baseline")
+        )
+        assert matched < most < baseline
 
 
 def test_the_builtin_recipe_trains_a_model_that_enrols(toy):
@@ -297,6 +303,9 @@ def test_the_builtin_recipe_trains_a_model_that_enrols(toy):
         "--work",
         toy / "builtin",
     )
+    results = (toy / "builtin/exp/builtin/results").read_text()
+    keys = "system=builtin parts=all condition=far speakers=held-out"
+    assert figure(results, keys, "ACC") > 88 and figure(results, keys, "EER") < 18  # 97 and 12
     for preset in ("builtin", "paper"):
         place = ["--home", toy / f"home {preset}"]
         run(

@@ -122,7 +122,7 @@ def test_the_synthetic_recipe_runs_whole(synthetic):
 def test_each_export_serves_the_command_line(synthetic, export, least_order, fewest_named, most_strangers):
     """Two members and six strangers, with four takes each that nobody enrolled from.
 
-    The real figures are 0.98, 8, 7; 0.79, 2, 1; 0.98, 5, 0; and 0.90, 0, 0. The first export has the paper's fixed
+    The real figures are about 0.99, 8, 7; 0.8, 2, 1; 0.99, 5, 0; and 0.93, 0, 0. The first has the paper's fixed
     thresholds. I-vectors from a dozen voices are so weak that theirs, set to keep guests out, name few members or none.
     """
     with (synthetic / "conf/decision.conf").open("a") as file:
