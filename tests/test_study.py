@@ -1,15 +1,22 @@
 """Enrolling from recordings that exist, and handing corrections back."""
 
 import json
+import re
+import shlex
 import shutil
+from dataclasses import asdict
 
 import numpy as np
 import pytest
-from helpers import READERS, reader, run, wav
+import soxr
+from helpers import READERS, json_lines, reader, run, wav
 
 from arasid import ArasidError, Home
-from arasid.arrays import RATE
+from arasid.arrays import RATE, seeded, unit_length
+from arasid.audio.files import audio_files, read_audio
 from arasid.home import excerpts
+from arasid.home.phrases import Phrase, grouped, likeness
+from arasid.rooms.response import reverberate
 from arasid.study.labels import read_labels
 
 TURNS = ["ann", "bo", "ann", "guest", "bo", "ann"]
@@ -72,3 +79,101 @@ def test_identify_writes_labels_and_names_a_transcript(family, dinner, tmp_path)
     assert [segment["speaker"] for segment in json.loads(named)["segments"]] == ["ann", "bo"]
     assert named == home.transcript(dinner, said).text
     assert not run("arasid", "identify", dinner, dinner, "--labels", "--home", home.path, status=2).stdout
+
+
+def said(name, seconds, start=0, chapter=0):
+    samples = reader(READERS[name], chapter, seconds, start)
+    return 0.03 * samples / samples.std()
+
+
+def test_voices_needs_no_home_and_its_numbers_outlast_enrolment(dinner, tmp_path):
+    command = "arasid", "voices", dinner, "--preset", "builtin", "--json"
+    before = json_lines(run(*command, "--samples", tmp_path / "hear").stdout)
+    home = Home()
+    assert not home.path.exists()
+    assert [list(line) for line in before] == [["voice", "seconds", "speaker"]] * 3
+    assert [line["seconds"] for line in before] == pytest.approx([15, 10, 5], abs=1.5)
+    run("arasid", "enroll", "Bo", dinner, "--voice", "2", "--preset", "builtin")
+    after = [asdict(own) for own in home.voices(dinner)]
+    assert after == [line | {"speaker": "Bo" if line["voice"] == 2 else None, "sample": None} for line in before]
+    assert 8 < len(home.store.recordings(home.store.read().members[0])[0]) / RATE < 11
+    samples = sorted((tmp_path / "hear").iterdir())
+    assert [home.verify("Bo", path).extra["match"] for path in samples] == [False, True, False]
+    with pytest.raises(ArasidError, match=r"there is no voice 4: .* has voices 1 to 3"):
+        home.enroll("Di", dinner, voice=4)
+
+
+def test_a_conversation_is_refused_with_a_command_that_works(dinner):
+    error = run("arasid", "enroll", "Ann Lee", dinner, "--preset", "builtin", status=2).stderr
+    assert re.search(r"holds 3 voices \(voice 1 for 1\d s, voice 2 for \d+ s", error)
+    assert not Home().list()
+    run(*shlex.split(re.search(r"`(arasid enroll .*--voice 1.*?)`", error)[1]))
+    assert 10 < Home().list()["Ann Lee"] <= 15
+
+
+def test_a_second_person_in_a_later_file_is_refused_unless_insisted_on(corpus, tmp_path):
+    files = wav(tmp_path / "cy.wav", said("cy", 35)), wav(tmp_path / "di.wav", said("guest", 12))
+    with pytest.raises(ArasidError, match=r"2 voices \(3\d s in \S+cy.wav, 1\d s in \S+di.wav\).*--voice N.*--force"):
+        Home().enroll("Cy", *files, preset="builtin")
+    assert "all are kept" in Home().enroll("Cy", *files, preset="builtin", force=True).warnings[0]
+    assert not Home(tmp_path / "paper").enroll("Cy", *files, preset="paper").warnings
+    alike = Home(tmp_path / "alike").enroll("Cy", files[0], said("ann", 12), preset="builtin")
+    assert "may be someone else" in alike.warnings[0]
+
+
+def test_another_members_voice_or_someone_elses_is_refused(family, tmp_path):
+    home = Home(shutil.copytree(family.path, tmp_path / "home"))
+    before = home.list()
+    for name, voice, cause in (
+        ("di", "bo", "matches bo"),
+        ("ann", "bo", "bo|ann"),
+        ("ann", "guest", "not sound like ann"),
+    ):
+        with pytest.raises(ArasidError, match=f"({cause}).*add --force"):
+            home.enroll(name, said(voice, 20, 15))
+    assert home.list() == before
+    assert "matches bo" in home.enroll("di", said("bo", 20, 15), force=True).warnings[-1]
+
+
+def test_one_person_on_other_days_in_a_room_and_on_a_telephone_is_accepted(corpus):
+    response = read_audio(audio_files(corpus / "rooms/far")[0])
+    telephone = soxr.resample(soxr.resample(said("bo", 15, 20), RATE, 8000), 8000, RATE)
+    Home().enroll("Bo", said("bo", 20), reverberate(said("bo", 15, chapter=1), response), preset="builtin")
+    assert Home().enroll("Bo", telephone).speech_seconds > 38
+
+
+def test_a_helpers_few_words_are_left_out_and_said(corpus):
+    pause, own = np.zeros(RATE, np.float32), [said("ann", 15), said("ann", 15, 15)]
+    enrolled = Home().enroll(
+        "Ann", np.concatenate([own[0], pause, said("bo", 2.5, 1), pause, own[1]]), preset="builtin"
+    )
+    assert re.search(r"left out [12]\.\d s of the recording, at 16", enrolled.warnings[0])
+    (stored,) = Home().store.recordings(Home().store.read().members[0])
+    assert 31.5 < len(stored) / RATE < 32.8
+
+
+def test_likeness_recovers_the_cosine_of_the_true_voices_whatever_the_noise():
+    rng = seeded("likeness")
+    voices = np.eye(400)[0], 0.6 * np.eye(400)[0] + 0.8 * np.eye(400)[1]
+    for noise in (0.01, 0.05):
+        one, other = (
+            [Phrase(0, 0, 2 * RATE, 1, None, unit_length(voice + noise * rng.standard_normal(400))) for _ in range(60)]
+            for voice in voices
+        )
+        assert likeness(one, other) == pytest.approx(0.6, abs=0.03)
+        assert [len(group) for group in grouped(one + other[:20], 0.8, 10)] == [60, 20]
+        assert len(grouped(one + other[:20], 0.4, 10)) == 1
+
+
+def test_calibrate_takes_recordings_with_corrected_labels_beside_them(family, dinner, tmp_path):
+    home = Home(shutil.copytree(family.path, tmp_path / "home"))
+    (folder := tmp_path / "room").mkdir()
+    shutil.copy(dinner, folder)
+    mended = dinner.with_suffix(".txt").read_text().replace("guest", "guest-3").replace("ann", "Ann")
+    (folder / "dinner.txt").write_text(mended + "33\t35\tundecided\n")
+    assert home.calibrate(folder).windows >= 4
+    kept = {own.name: [len(r) / RATE for r in home.store.recordings(own)] for own in home.store.read().calibration}
+    assert kept == {"ann": [13], "bo": [10], "dinner guest 3": [5]}
+    (folder / "dinner.txt").write_text(mended.replace("Ann", "?").replace("bo", "Ann").replace("?", "bo"))
+    with pytest.raises(ArasidError, match="filed as ann and sounds like bo"):
+        home.calibrate(folder / "dinner.wav")

@@ -33,11 +33,17 @@ def build_parser() -> argparse.ArgumentParser:
     enroll = command("enroll", "add a person, or more recordings of one", chooses=True)
     enroll.add_argument("name")
     enroll.add_argument("files", nargs="*", metavar="FILE", help="close recordings; a minute in all is good")
+    enroll.add_argument("--voice", type=int, metavar="N", help="take this voice, as `arasid voices FILE` numbers them")
     enroll.add_argument("--labels", type=Path, help="take NAME's spans in these Audacity labels or this RTTM")
     enroll.add_argument("--replace", action="store_true", help="erase this person's earlier recordings")
+    enroll.add_argument("--force", action="store_true", help="keep it all, though it sounds like other people")
     enroll.add_argument("--record", action="store_true", help="record from a microphone now")
     enroll.add_argument("--device", help="the microphone's name or number")
     enroll.add_argument("--seconds", type=float, default=40, help="of speech to record (40)")
+
+    voices = command("voices", "list the voices in a recording; needs no members", chooses=True)
+    voices.add_argument("file")
+    voices.add_argument("--samples", type=Path, metavar="DIR", help="write a few seconds of each here, to listen to")
 
     identify = command("identify", "say who spoke when", decides="0.03")
     identify.add_argument("files", nargs="+", metavar="FILE")
@@ -105,11 +111,13 @@ def build_parser() -> argparse.ArgumentParser:
     check = command("check", "verify a home's recordings. Exits 0 if it is in order, and 2 if not")
     check.add_argument("--repair", action="store_true", help="rebuild its list from them; deletes nothing")
     calibrate = command("calibrate", "tune a home on labelled recordings from its real room", decides="0.03")
-    calibrate.add_argument("folder", nargs="?", metavar="DIR", help="holds a folder of recordings for each talker")
+    calibrate.add_argument(
+        "folder", nargs="?", metavar="DIR", help="has a folder for each talker, or recordings with labels"
+    )
     calibrate.add_argument("--reset", action="store_true", help="erase the calibration and its recordings")
     command("convert", "rebuild a home with another preset or model", chooses=True)
     room = command("room", "estimate the reverberation time from speech", home=False)
     room.add_argument("file")
-    for own in (verify, listen, listing, room):
+    for own in (voices, verify, listen, listing, room):
         own.add_argument("--json", action="store_true", help="one JSON object a line")
     return parser

@@ -3,25 +3,45 @@
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import get_args
+from itertools import chain
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from arasid.arrays import RATE
+from arasid.arrays import RATE, Array
 from arasid.conversation.answers import GUEST_LABEL
+from arasid.conversation.household import Household
+from arasid.conversation.stretches import follows_voices
 from arasid.errors import require
 from arasid.home import presets
 from arasid.home.cache import ModelCache
 from arasid.home.manifest import Manifest, Person
+from arasid.home.one_voice import (
+    COMPARED_PHRASES,
+    NEAR_ACROSS_TAKES,
+    Bars,
+    SeveralVoicesError,
+    describe_voices,
+    pooled,
+    sift,
+    without,
+)
+from arasid.home.phrases import Phrase, likeness, nearness, phrases_of
 from arasid.home.recordings import Recording
 from arasid.home.store import Store
 from arasid.scoring.decision import Decision
+from arasid.systems.model import Model
 from arasid.systems.shipped import room_estimator
 
 FEWEST_SECONDS, ENOUGH_SECONDS, MOST_SECONDS = 3, 20, 1800
 MOST_MEMBERS, LONGEST_NAME = 200, 100
 REVERBERANT_RT60 = 0.5
 CONFUSION_RATE = 0.003
+# Of `likeness`. Two children can reach 0.95, so a new name is refused only if it is as alike as one sitting.
+SAME_VOICE, CLEARLY_CLOSER = 0.96, 0.25
+FEWEST_TO_MATCH, FEWEST_TO_DIFFER = 7, 3  # phrases; fewer can be very alike, or unlike, by chance
+
+OnSeveralVoices: TypeAlias = Literal["refuse", "keep the longest", "keep all"]
 
 
 @dataclass(frozen=True)
@@ -52,47 +72,101 @@ def check_enough_speech(recordings: Sequence[Recording]) -> None:
     )
 
 
-def _concerns(
-    cache: ModelCache, manifest: Manifest, known: tuple[Person, ...], name: str, recordings: Sequence[Recording]
-) -> Iterator[str]:
-    model = cache.models.model(manifest)
+def _recording_concerns(model: Model, recordings: Sequence[Recording], sample: Array) -> Iterator[str]:
     if model.self_scaled:
         yield presets.SELF_SCALED
     yield from (f"{r.name} is clipped; record it again more quietly" for r in recordings if r.clipped)
-    sample = np.concatenate([r.samples[: 30 * RATE] / np.abs(r.samples).max() for r in recordings])[: 30 * RATE]
-    if (rt60 := (model.room_estimator or room_estimator()).rt60(sample)) > REVERBERANT_RT60:
+    # Whoever cuts a person out of a conversation has no closer recording.
+    close = not all(recording.excerpt for recording in recordings)
+    if close and (rt60 := (model.room_estimator or room_estimator()).rt60(sample)) > REVERBERANT_RT60:
         yield f"the recording is reverberant (about {rt60:.1f} s); one made closer to the microphone works better"
-    if known and (segment := model.embed(sample)):
-        household = cache.unshifted(manifest, known)
-        evidence, bound = household.score(segment), household.thresholds(None, CONFUSION_RATE)
-        for person, score, needed in zip(known, evidence.scores, bound.needed(evidence), strict=True):
-            if person.name != name and score > needed:
-                yield f"this voice matches {person.name}, who is already enrolled; the two may be confused"
-            elif person.name == name and score < -bound.min_difference:
-                yield f"this voice does not sound like {name}'s earlier recordings"
+
+
+def _one_voice(
+    model: Model, recordings: Sequence[Recording], several: OnSeveralVoices
+) -> tuple[Sequence[Recording], list[Phrase], list[str]]:
+    """What is kept of the recordings, the person's phrases in them, and warnings."""
+    sifted = sift(model, phrases := phrases_of(model, [recording.samples for recording in recordings]))
+    if several == "keep all":
+        return recordings, phrases, [f"{describe_voices(sifted, recordings)}, and all are kept"] * bool(sifted.others)
+    if sifted.others and several == "refuse":
+        raise SeveralVoicesError(describe_voices(sifted, recordings))
+    kept, warnings = without(recordings, [*sifted.strays, *chain(*sifted.others)])
+    check_enough_speech(kept)
+    if sifted.doubted_seconds:
+        warnings.append(f"{sifted.doubted_seconds:.0f} s of this may be someone else, or just another mood or room")
+    return kept, sifted.own, warnings
+
+
+def _identity_concerns(
+    store: Store, household: Household, known: Sequence[Person], name: str, phrases: Sequence[Phrase], sample: Array
+) -> Iterator[tuple[str, bool]]:
+    """Each concern about whose voice this is, and whether it is clear enough to refuse on."""
+    model = household.model
+    if not (segment := pooled(model, phrases, sample) if phrases else model.embed(sample)):
+        return
+    evidence, bound, bars = household.score(segment), household.thresholds(None, CONFUSION_RATE), Bars.of(model)
+
+    def phrases_by(person: Person, fewest: int) -> list[Phrase]:
+        """None of them, where either side has too few to go on."""
+        theirs = phrases_of(model, store.recordings(person), COMPARED_PHRASES) if len(phrases) >= fewest else []
+        return theirs if len(theirs) >= fewest else []
+
+    earlier = next((phrases_by(person, FEWEST_TO_DIFFER) for person in known if person.name == name), [])
+    own = likeness(phrases, earlier) if earlier else np.nan  # which passes no bar
+    for person, score, needed in zip(known, evidence.scores, bound.needed(evidence), strict=True):
+        if person.name != name and score > needed:
+            alike = likeness(phrases, theirs) if (theirs := phrases_by(person, FEWEST_TO_MATCH)) else np.nan
+            clear = (alike > SAME_VOICE and not own > alike) or alike > own + CLEARLY_CLOSER
+            yield f"this voice matches {person.name}, who is already enrolled; the two may be confused", clear
+        elif person.name == name and score <= needed:
+            clear = own < bars.two_people or (own < bars.doubtful and nearness(phrases, earlier) < NEAR_ACROSS_TAKES)
+            if clear or score < -bound.min_difference:
+                yield f"this voice does not sound like {name}'s earlier recordings", clear
+
+
+def _new(recordings: Sequence[Recording], earlier: Sequence[Array]) -> list[Recording]:
+    new: list[Recording] = []
+    for recording in recordings:
+        if not any(np.array_equal(recording.samples, seen) for seen in [*earlier, *(r.samples for r in new)]):
+            new.append(recording)
+    return new
 
 
 def add_person(
-    store: Store, cache: ModelCache, manifest: Manifest, name: str, recordings: Sequence[Recording], *, start_over: bool
+    store: Store,
+    cache: ModelCache,
+    manifest: Manifest,
+    name: str,
+    recordings: Sequence[Recording],
+    *,
+    start_over: bool,
+    several: OnSeveralVoices,
 ) -> Enrolled:
-    """The caller holds the store's lock. Nothing changes until the last line."""
+    """The caller holds the store's lock. Nothing changes until the last line. "keep all" insists on everything."""
     others = tuple(person for person in manifest.members if person.name != name)
     require(len(others) < MOST_MEMBERS, f"a home holds at most {MOST_MEMBERS} people")
-    kept = (None if start_over else manifest.member(name)) or Person(name, ())
-    spoken, seen, new = [r for r in recordings if r.speech_seconds > 0], store.recordings(kept), []
-    for recording in spoken:
-        if not any(np.array_equal(recording.samples, samples) for samples in seen):
-            new.append(recording)
-            seen.append(recording.samples)
-    seconds = kept.speech_seconds + sum(recording.speech_seconds for recording in new)
-    require(seconds <= MOST_SECONDS, f"{name} would have over {MOST_SECONDS // 60} minutes of speech; use --replace")
+    kept, model = (None if start_over else manifest.member(name)) or Person(name, ()), cache.models.model(manifest)
+    too_much = f"{name} would have over {MOST_SECONDS // 60} minutes of speech; use --replace"
+    earlier = store.recordings(kept)
+    require(kept.speech_seconds + sum(r.speech_seconds for r in _new(recordings, earlier)) <= MOST_SECONDS, too_much)
 
     warnings = [f"{r.name} holds no speech, and was left out" for r in recordings if r.speech_seconds == 0]
-    if len(new) < len(spoken):
+    spoken: Sequence[Recording] = [r for r in recordings if r.speech_seconds > 0]
+    phrases: list[Phrase] = []
+    if follows_voices(model):
+        spoken, phrases, notes = _one_voice(model, spoken, several)
+        spoken, warnings = [r for r in spoken if r.speech_seconds > 0], warnings + notes
+    if len(new := _new(spoken, earlier)) < len(spoken):
         warnings.append("some of this audio was given before, and is kept once")
-    if seconds < ENOUGH_SECONDS:
+    if (seconds := kept.speech_seconds + sum(r.speech_seconds for r in new)) < ENOUGH_SECONDS:
         warnings.append(f"{name} has only {int(seconds)} s of speech; {ENOUGH_SECONDS} s or more work much better")
-    warnings += _concerns(cache, manifest, (*others, kept) if kept.takes else others, name, spoken)
+    sample = np.concatenate([r.samples[: 30 * RATE] / np.abs(r.samples).max() for r in spoken])[: 30 * RATE]
+    warnings += _recording_concerns(model, spoken, sample)
+    if known := (*others, kept) if kept.takes else others:
+        for concern, clear in _identity_concerns(store, cache.unshifted(manifest, known), known, name, phrases, sample):
+            require(not clear or several == "keep all", f"{concern}. Nothing was stored; if it is {name}, add --force")
+            warnings.append(concern)
 
     person = Person(name, kept.takes + tuple(store.add_take(r.samples, r.speech_seconds, r.name) for r in new))
     manifest = replace(manifest, members=(*others, person))

@@ -9,7 +9,7 @@ import numpy as np
 from arasid.arrays import RATE, Array
 from arasid.errors import require
 from arasid.home.recordings import Recording, Source, name_of, open_source, read_recording
-from arasid.study.labels import alone, read_labels, respelt
+from arasid.study.labels import Span, alone, read_labels, respelt
 
 Stretch = tuple[float, float]
 
@@ -38,9 +38,9 @@ def joined(parts: Sequence[Array]) -> Array:
     return np.concatenate([faded(part) for part in parts])
 
 
-def cut(source: Source, groups: Sequence[Sequence[Stretch]]) -> tuple[list[Recording], float]:
+def cut(source: Source, groups: Sequence[Sequence[Stretch]], rate: int = RATE) -> tuple[list[Recording], float]:
     """Each group's stretches joined, from its clearest channel, and the source's seconds. The source is read once."""
-    stream, position = open_source(source), 0
+    stream, position = open_source(source, rate), 0
     waiting = sorted((round(a * RATE), round(b * RATE), n) for n, group in enumerate(groups) for a, b in group)[::-1]
     empty = np.zeros((0, stream.channels), np.float32)
     parts: dict[tuple[int, int, int], list[Array]] = {}
@@ -56,20 +56,28 @@ def cut(source: Source, groups: Sequence[Sequence[Stretch]]) -> tuple[list[Recor
         joined([empty, *(np.concatenate(part) for own, part in parts.items() if own[2] == number)])
         for number in range(len(groups))
     )
-    return [replace(read_recording(samples), name=name_of(source)) for samples in audio], position / RATE
+    return [replace(read_recording(samples), name=name_of(source), excerpt=True) for samples in audio], position / RATE
 
 
-def labelled(source: Source, labels: Path, name: str, members: Collection[str]) -> tuple[Recording, list[str]]:
+def overrun(spans: Sequence[Span], labels: Path, source: Source, seconds: float) -> str:
+    """A warning, if labels begin after the recording's `seconds` are over."""
+    last = max(span.start for span in spans)
+    past = f"{labels} has a label at {last:.1f} s, and {name_of(source)} ends at {seconds:.1f} s"
+    return f"{past}; are they another recording's?" if last >= seconds + OVERRUN_S else ""
+
+
+def labelled(
+    source: Source, rate: int, labels: Path, name: str, members: Collection[str]
+) -> tuple[Recording, list[str]]:
     """The person's speech where no other label overlaps it, and what there is to say about it."""
     spans = respelt(read_labels(labels, name_of(source)), {name, *members}, labels)
     names = sorted({span.name for span in spans})
     require(name in names, f"{labels} has no label {name}; it has {', '.join(names[:12])}")
     require(stretches := alone(spans, name), f"in {labels}, {name} always speaks together with someone else")
-    (recording,), seconds = cut(source, [longest(stretches, MOST_TAKEN_S)])
-    last = max(span.start for span in spans)
-    past = f"{labels} has a label at {last:.1f} s, and {recording.name} ends at {seconds:.1f} s"
-    require(last < seconds + OVERRUN_S or stretches[-1][0] < seconds, f"{past}; are they another recording's?")
-    return recording, [past] * (last >= seconds + OVERRUN_S) + over_the_most(stretches, name)
+    (recording,), seconds = cut(source, [longest(stretches, MOST_TAKEN_S)], rate)
+    past = overrun(spans, labels, source, seconds)
+    require(not past or stretches[-1][0] < seconds, past)
+    return recording, [past] * bool(past) + over_the_most(stretches, name)
 
 
 def over_the_most(stretches: Sequence[Stretch], name: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import builtins
 import dataclasses
+import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -14,22 +15,29 @@ from arasid.arrays import RATE
 from arasid.conversation.answers import Answer
 from arasid.conversation.household import Household
 from arasid.conversation.pipeline import Live, Recording
+from arasid.conversation.speech import SegmentationNetwork
 from arasid.errors import ArasidError, require
 from arasid.home import excerpts, presets, roster
 from arasid.home.cache import ModelCache
+from arasid.home.calibration_files import calibration_recordings
 from arasid.home.check import CheckReport, check_home
-from arasid.home.enrolment import Enrolled, add_person, check_enough_speech, check_name, clean_name
+from arasid.home.enrolment import Enrolled, OnSeveralVoices, add_person, check_enough_speech, check_name, clean_name
 from arasid.home.manifest import Manifest, Person
+from arasid.home.one_voice import SeveralVoicesError
 from arasid.home.recordings import Source, name_of, open_source, read_recording
-from arasid.home.room_calibration import CalibrationReport, Labelled, calibrate, labelled_files, recorded_members
+from arasid.home.room_calibration import CalibrationReport, Labelled, calibrate, recorded_members
 from arasid.home.segmentation import fetch_segmentation
 from arasid.home.store import Store
 from arasid.home.stream import AnswerStream
+from arasid.home.voices import ListedVoice, Voices, advice
 from arasid.study.erasure import Erased
 from arasid.study.labels import audacity_line, spans_of
 from arasid.study.report import By, Report, report
 from arasid.study.transcripts import NamedTranscript, read_transcript, with_names
+from arasid.systems.model import Model
 from arasid.systems.shipped import room_estimator
+
+log = logging.getLogger(__name__)
 
 
 class Home:
@@ -57,27 +65,83 @@ class Home:
         model: str | Path | None = None,
         replace: bool = False,
         rate: int = RATE,
+        voice: int | None = None,
         labels: str | Path | None = None,
+        force: bool = False,
     ) -> Enrolled:
-        """Adds recordings to a person, or with `replace` starts afresh. `labels` say where in one the person speaks."""
+        """Adds recordings to a person, or with `replace` starts that person afresh.
+
+        Of one recording with several people, `voice` (a number from `voices`) or `labels` say which part is theirs.
+        `force` insists on what seems to be several people, another member or someone else.
+        """
         check_name(name := clean_name(name))
-        if labels:
-            require(len(sources) == 1, "labels describe one recording; enrol from each in turn")
-            recording, notes = excerpts.labelled(sources[0], Path(labels), name, self.list())
+        require(voice is None or not labels, "give --voice or --labels, not both")
+        require(
+            len(sources) == 1 or (voice is None and not labels), "--voice and --labels take one recording at a time"
+        )
+        if voice is not None:
+            voices, choice = self._find_voices(sources[0], rate, preset, model)
+            recording, notes = voices.excerpt(voice, name)
+            recordings = [recording]
+        elif labels:
+            recording, notes = excerpts.labelled(sources[0], rate, Path(labels), name, self.list())
             recordings = [recording]
         else:
             recordings, notes = [read_recording(source, rate) for source in sources], []
         check_enough_speech(recordings)
-        choice = None if self.store.read().preset else presets.choose(preset, model)
-        with self.store.changing() as manifest:
-            if choice and not manifest.preset:
-                manifest = self._cache.models.adopt(manifest, choice)
-                if choice.shortfall:
-                    notes = [*notes, f"{choice.shortfall}; later, run: {presets.upgrade_command(self.path)}"]
-            else:
-                self._cache.models.check_same(manifest, preset, model)
-            enrolled = add_person(self.store, self._cache, manifest, name, recordings, start_over=replace)
+        choice = self._first_choice(preset, model) if voice is None else choice
+        several: OnSeveralVoices = "keep all" if force else "refuse" if voice is None else "keep the longest"
+        try:
+            with self.store.changing() as manifest:
+                if choice and not manifest.preset:
+                    manifest = self._cache.models.adopt(manifest, choice)
+                    if choice.shortfall:
+                        notes = [*notes, f"{choice.shortfall}; later, run: {presets.upgrade_command(self.path)}"]
+                else:
+                    self._cache.models.check_same(manifest, preset, model)
+                enrolled = add_person(
+                    self.store, self._cache, manifest, name, recordings, start_over=replace, several=several
+                )
+        except SeveralVoicesError as found:
+            if labels:
+                raise SeveralVoicesError(f"by {name}'s labels, {found}. Check the labels, or add --force") from None
+            options = {"--home": self.path, "--preset": preset, "--model": model}
+            alone = Voices.find(*self._hearing(choice), sources[0], rate) if len(sources) == 1 else None
+            raise SeveralVoicesError(advice(str(found), alone, name, options)) from None
         return dataclasses.replace(enrolled, warnings=(*notes, *enrolled.warnings))
+
+    def voices(
+        self,
+        source: Source,
+        *,
+        samples: str | Path | None = None,
+        preset: str | None = None,
+        model: str | Path | None = None,
+        rate: int = RATE,
+    ) -> builtins.list[ListedVoice]:
+        """Needs no members, and makes no home. `samples` is a folder that gets a few seconds of each voice."""
+        voices, choice = self._find_voices(source, rate, preset, model)
+        if choice and choice.shortfall:
+            log.warning("%s", choice.shortfall)
+        return voices.listed(self.household() if self.list() else None, Path(samples) if samples else None)
+
+    def _first_choice(self, preset: str | None, model: str | Path | None) -> presets.Choice | None:
+        """None if the home has its model already."""
+        return None if self.store.read().preset else presets.choose(preset, model)
+
+    def _hearing(self, choice: presets.Choice | None) -> tuple[Model, SegmentationNetwork | None]:
+        if choice:
+            return choice.model(), SegmentationNetwork(choice.segmentation) if choice.segmentation else None
+        return self._cache.models.model(manifest := self.store.read()), self._cache.models.segmentation(manifest)
+
+    def _find_voices(
+        self, source: Source, rate: int, preset: str | None, model: str | Path | None
+    ) -> tuple[Voices, presets.Choice | None]:
+        if isinstance(source, str | Path):
+            Path(source).stat()  # a mistyped name is said before anything is fetched
+        if not (choice := self._first_choice(preset, model)):
+            self._cache.models.check_same(self.store.read(), preset, model)
+        return Voices.find(*self._hearing(choice), source, rate), choice
 
     def people(self) -> builtins.list[roster.ListedPerson]:
         """The members and then the calibration guests, each with their takes."""
@@ -198,9 +262,11 @@ class Home:
         return listen(self.household, ListenSettings(device, **options))
 
     def calibrate(self, folder: str | Path, *, guest_rate: float | None = None) -> CalibrationReport:
-        """Fits the threshold to the real room, from `folder`/<name>/*.wav. Other names than members' are guests."""
-        files = labelled_files(Path(folder), self.household().names)
-        recordings = [(name, read_recording(path)) for name, path in files]
+        """Fits the threshold to the real room, from `folder`/<name>/*.wav or from recordings with labels beside them.
+
+        Other names than members' are guests.
+        """
+        recordings = calibration_recordings(Path(folder), self.household().names)
         labelled = [Labelled(name, recording.name, recording.samples) for name, recording in recordings]
         with self.store.changing() as manifest:
             members = recorded_members(manifest.members, [name for name, _ in recordings])

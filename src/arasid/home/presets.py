@@ -12,7 +12,7 @@ from arasid.errors import ArasidError, describe, require
 from arasid.home.segmentation import fetch_segmentation
 from arasid.systems.model import Model
 from arasid.systems.networks import read_network
-from arasid.systems.shipped import SHIPPED, Pretrained
+from arasid.systems.shipped import SHIPPED, Pretrained, open_model
 
 PRESETS = ("builtin", "paper", "neural")
 CAMPPLUS = hub.HubFile(
@@ -39,6 +39,12 @@ class Choice:
     """Why this is not the default model, where that was wanted."""
     segmentation: bytes | None = None
     """The segmentation network, which comes with any pretrained speaker network."""
+
+    def model(self) -> Model:
+        """As a home would open it."""
+        if isinstance(self.own, Pretrained):
+            return self.own.model()
+        return open_model(Path(self.source) if self.own else SHIPPED / self.preset)
 
 
 def source_name(model: str | Path | None) -> str:

@@ -34,6 +34,8 @@ class Recording:
     name: str
     samples: Array
     speech_seconds: float
+    excerpt: bool = False
+    """Joined from parts of the source, so that its times are not the source's."""
 
     @property
     def clipped(self) -> bool:

@@ -1,15 +1,12 @@
 """`arasid calibrate`: moves a home's threshold as far as labelled recordings from its real room justify."""
 
 import logging
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from arasid.arrays import RATE, Array, pieces
-from arasid.audio.files import audio_files
 from arasid.conversation.household import Household
 from arasid.errors import ArasidError, require
 from arasid.frontend.quality import without_long_pauses
@@ -36,21 +33,6 @@ class CalibrationReport:
     after: ErrorRates
     """Each person's windows are judged by a fit to the other people's."""
     shift: float
-
-
-def labelled_files(folder: Path, members: Sequence[str]) -> list[tuple[str, Path]]:
-    files = [
-        (unicodedata.normalize("NFC", p.relative_to(folder).parts[0]), p)
-        for p in audio_files(folder)
-        if p.parent != folder
-    ]
-    require(files, f"{folder} has no recordings; put them in a folder for each talker, such as {folder / members[0]}")
-    talkers = {name for name, _ in files}
-    for name in talkers - set(members):
-        near = " or ".join(member for member in members if member.casefold() == name.casefold())
-        require(not near, f"{folder / name}: is this {near}? Spell it as enrolled, or give a guest another name")
-    require(len(talkers) > 1 and talkers & set(members), f"{folder} needs a member, and a second member or a guest")
-    return files
 
 
 def recorded_members(members: Sequence[Person], talkers: Sequence[str]) -> tuple[Person, ...]:

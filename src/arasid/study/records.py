@@ -13,13 +13,13 @@ from typing import IO, Annotated, cast, get_args
 
 import msgspec
 
+from arasid.conversation.answers import GUEST_LABEL
 from arasid.errors import ArasidError, require
 from arasid.files import open_text, read_text
 from arasid.scoring.decision import Decision
 from arasid.study.labels import LATEST_S, read_recordings, respelt
 
 Seconds = Annotated[float, msgspec.Meta(ge=0, le=100 * LATEST_S)]
-GUEST = re.compile(r"guest-([0-9]{1,9})", re.IGNORECASE)
 SHOWN_TORN = 3
 YEARS = range(1969, 2200)
 
@@ -114,7 +114,7 @@ def _labels(path: Path, names: set[str]) -> Iterator[Record]:
     for (file, channel), spans in read_recordings(path).items():
         number = max(int(channel) - 1, 0) if re.fullmatch("[0-9]{1,9}", channel) else 0
         for start, end, name in respelt(spans, names, path):
-            guest = GUEST.fullmatch(name)
+            guest = GUEST_LABEL.fullmatch(name)
             decision = "unknown" if guest else decisions.get(name.lower(), "speaker")
             speaker = name if decision == "speaker" else None
             yield Record(start, end, decision, speaker, int(guest[1]) if guest else None, file, number)

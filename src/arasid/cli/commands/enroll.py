@@ -15,15 +15,16 @@ def run(arguments: Namespace) -> None:
     forgotten = Path(arguments.name).suffix.lower() in SUFFIXES and Path(arguments.name).is_file()
     require(not forgotten, f"{arguments.name} is a recording; the person's name comes first")
     require(bool(arguments.files) != arguments.record, "give recordings of the person, or --record")
-    require(not (arguments.record and arguments.labels), "--labels describe a recording that exists")
+    in_part = arguments.labels or arguments.voice is not None
+    require(not (arguments.record and in_part), "--voice and --labels choose from a recording that exists")
     sources: list[Source] = arguments.files
     if arguments.record:
         from arasid.cli.recording import record
 
         check_name(clean_name(arguments.name))
         sources = [record(arguments.device, arguments.seconds)]
-    options = {"preset": arguments.preset, "model": arguments.model, "replace": arguments.replace}
-    enrolled = Home(arguments.home).enroll(arguments.name, *sources, labels=arguments.labels, **options)
+    options = {key: getattr(arguments, key) for key in ("preset", "model", "replace", "voice", "labels", "force")}
+    enrolled = Home(arguments.home).enroll(arguments.name, *sources, **options)
     for warning in enrolled.warnings:
         say(f"arasid: warning: {warning}")
     say(f"{enrolled.name} is enrolled, with {int(enrolled.speech_seconds)} s of speech")
