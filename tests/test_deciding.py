@@ -198,7 +198,13 @@ def test_rttm_gives_a_scene_one_channel_and_each_file_its_own_id(family, cli, tm
 def test_odd_names_stay_text_and_stay_apart(corpus, cli, tmp_path):
     names, place = ["Zoe\u0308", "Mary Ann", "../x", "=1+1", "ANN", "ann"], ("--home", tmp_path / "deep/home")
     for name in names:
-        cli("enroll", name, wav(tmp_path / "e.wav", reader(READERS["bo" if name == "=1+1" else "ann"], 0, 12)), *place)
+        cli(
+            "enroll",
+            name,
+            wav(tmp_path / "e.wav", reader(READERS["bo" if name == "=1+1" else "ann"], 0, 12)),
+            "--force",
+            *place,
+        )
     assert {row["name"] for row in json_lines(cli("list", "--json", *place).out)} == {"Zoë", *names[1:]}
     assert [path.name for path in (tmp_path / "deep").iterdir()] == ["home"]
     header, row = csv.reader(
@@ -231,7 +237,7 @@ def test_poor_enrolments_are_reported(home):
         "work much better": np.pad(guest[: 8 * RATE], (0, RATE)),
     }
     for expected, samples in cases.items():
-        assert expected in " ".join(home.enroll("dee", samples, replace=True).warnings)
+        assert expected in " ".join(home.enroll("dee", samples, replace=True, force=True).warnings)
 
 
 def test_convert_rebuilds_everyone_from_the_stored_audio(home, family, tmp_path):

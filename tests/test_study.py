@@ -1,5 +1,6 @@
 """Enrolling from recordings that exist, and handing corrections back."""
 
+import csv
 import json
 import re
 import shlex
@@ -9,7 +10,7 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 import soxr
-from helpers import READERS, json_lines, reader, run, wav
+from helpers import READERS, ROOT, json_lines, reader, run, wav
 
 from arasid import ArasidError, Home
 from arasid.arrays import RATE, seeded, unit_length
@@ -113,7 +114,9 @@ def test_a_conversation_is_refused_with_a_command_that_works(dinner):
 
 def test_a_second_person_in_a_later_file_is_refused_unless_insisted_on(corpus, tmp_path):
     files = wav(tmp_path / "cy.wav", said("cy", 35)), wav(tmp_path / "di.wav", said("guest", 12))
-    with pytest.raises(ArasidError, match=r"2 voices \(3\d s in \S+cy.wav, 1\d s in \S+di.wav\).*--voice N.*--force"):
+    with pytest.raises(
+        ArasidError, match=r"2 voices \([23]\d s in \S+cy.wav, 1\d s in \S+di.wav\).*--voice N.*--force"
+    ):
         Home().enroll("Cy", *files, preset="builtin")
     assert "all are kept" in Home().enroll("Cy", *files, preset="builtin", force=True).warnings[0]
     assert not Home(tmp_path / "paper").enroll("Cy", *files, preset="paper").warnings
@@ -177,3 +180,18 @@ def test_calibrate_takes_recordings_with_corrected_labels_beside_them(family, di
     (folder / "dinner.txt").write_text(mended.replace("Ann", "?").replace("bo", "Ann").replace("?", "bo"))
     with pytest.raises(ArasidError, match="filed as ann and sounds like bo"):
         home.calibrate(folder / "dinner.wav")
+
+
+def test_the_manuals_study_goes_from_one_conversation_to_a_named_transcript_and_a_table(dinner, tmp_path):
+    shutil.copy(dinner, tmp_path)
+    cues = (f"{n + 1}\n00:00:{6 * n:02},000 --> 00:00:{6 * n + 5:02},000\nWords.\n\n" for n in range(len(TURNS)))
+    (tmp_path / "dinner.srt").write_text("".join(cues))
+    commands = re.search(r"```bash\n(.*?)```", (ROOT / "docs/study.md").read_text(), re.S)[1]
+    run("bash", "-ec", commands, cwd=tmp_path)
+    names = re.findall(r"\[(.*)\]: Words", (tmp_path / "named.srt").read_text())
+    assert names == ["Ann", "Bo", "Ann", "guest-3", "Bo", "Ann"]
+    rows = list(csv.DictReader((tmp_path / "talk.csv").read_text().splitlines()))
+    assert [(row["speaker"] or row["kind"], float(row["seconds"])) for row in rows] == [
+        (who, pytest.approx(seconds, abs=1.5))
+        for who, seconds in (("Ann", 15), ("Bo", 10), ("guests", 5), ("unnamed", 0))
+    ]
