@@ -24,6 +24,7 @@ def parsers(description):
         own.add_argument("set", type=Path, help="the set's folder")
     run.add_argument("--enroll-args", default="", metavar="OPTIONS", help='such as --enroll-args="--preset builtin"')
     run.add_argument("--figures", type=Path, metavar="FILE", help="also write the figures as JSON")
+    run.add_argument("--guest-rate", metavar="SHARE", help="in place of the default")
     how = run.add_mutually_exclusive_group()
     how.add_argument("--arasid", default="arasid", metavar="COMMAND", help="another installation's command")
     how.add_argument("--in-process", action="store_true", help="spare each command's start-up, which times then omit")
@@ -31,11 +32,12 @@ def parsers(description):
 
 
 class Command:
-    """The public command line, at its default thresholds."""
+    """The public command line, at its default thresholds unless a guest rate is given."""
 
     def __init__(self, arguments):
         self._program = None if arguments.in_process else shlex.split(arguments.arasid)
         self._enrolment_options = shlex.split(arguments.enroll_args)
+        self._rate = ["--guest-rate", arguments.guest_rate] if arguments.guest_rate else []
 
     def _call(self, *words):
         words = list(map(str, words))
@@ -61,7 +63,11 @@ class Command:
             yield home
 
     def identify(self, home, files, *options):
-        return list(map(json.loads, self._call("identify", *files, "--home", home, "--json", *options).splitlines()))
+        return list(
+            map(
+                json.loads, self._call("identify", *files, "--home", home, "--json", *self._rate, *options).splitlines()
+            )
+        )
 
     def whole(self, home, files):
         """One answer for each file, in their order."""

@@ -11,9 +11,11 @@ import pytest
 from helpers import READERS, ROOT, free_port, json_lines, provided, reader, run, voice, wav
 
 from arasid import Home
-from arasid.arrays import RATE
-from arasid.audio.files import read_audio
+from arasid.arrays import RATE, seeded
+from arasid.audio.files import audio_files, read_audio
 from arasid.home.presets import CAMPPLUS
+from arasid.rooms.noise import add_noise, machine_noise
+from arasid.rooms.response import reverberate
 
 OTHER_NETWORK = ROOT / "tests/stored/0.1.0/random.onnx"
 COMMIT = "c" * 40
@@ -115,7 +117,7 @@ def test_onnxruntimes_telemetry_is_off_before_it_is_imported(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_first_enrolment_fetches_campplus_and_the_home_then_works_offline(hub, corpus, tmp_path):
+def test_a_first_enrolment_fetches_campplus_which_then_names_members_across_a_room_offline(hub, corpus, tmp_path):
     hub.files[CAMPPLUS.name] = provided("ARASID_CAMPPLUS", "CAM++ as an ONNX file").read_bytes()
     first, second = (
         run("arasid", "enroll", n, wav(tmp_path / "e.wav", reader(READERS[n], 0, 30))) for n in ("ann", "bo")
@@ -124,9 +126,14 @@ def test_a_first_enrolment_fetches_campplus_and_the_home_then_works_offline(hub,
     assert "CAM++" not in second.stderr
     hub.requests.clear()
     shutil.rmtree(tmp_path / "hub cache")
-    clips = [wav(tmp_path / f"{name}.wav", reader(READERS[name], 1, 5)) for name in ("ann", "bo", "guest")]
-    answers = json_lines(run("arasid", "identify", *clips, "--whole", "--json", "--guest-rate", 0.03).stdout)
-    assert [answer["speaker"] for answer in answers] == ["ann", "bo", None]
+    room, talkers = read_audio(audio_files(corpus / "rooms/far")[0]), ("ann", "guest", "bo")
+    dinner = reverberate(np.concatenate([np.pad(reader(READERS[name], 1, 8), (0, RATE)) for name in talkers]), room)
+    dinner = wav(tmp_path / "dinner.wav", add_noise(dinner, machine_noise(seeded(0), len(dinner)), 25) / 2)
+    answers = json_lines(run("arasid", "identify", dinner, "--json").stdout)
+    for number, expected in enumerate(("ann", None, "bo")):
+        own = [answer for answer in answers if (answer["start"] + answer["end"]) // 18 == number]
+        assert {answer["speaker"] for answer in own} - {None} == {expected} - {None}
+        assert sum(answer["end"] - answer["start"] for answer in own if answer["speaker"] == expected) > 5
     assert answers[0]["model"].startswith("neural-")
     assert hub.requests == []
 
