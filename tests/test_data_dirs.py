@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from arasid import ArasidError
 from arasid.arrays import RATE, seeded
-from arasid.recipe import data_tools
+from arasid.recipe.data import tools as data_tools
 from arasid.recipe.data.archives import read_archive, read_entry, write_archive
 from arasid.recipe.data.datadir import Utterance, data_tables, make_id, order_clash, read_data_dir, write_tables
 from arasid.recipe.data.sources import Copy, load

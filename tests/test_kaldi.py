@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from arasid.systems.pretrained import filter_bank
 from helpers import provided, run, voices_dir, wav
 
 from arasid.arrays import seeded
 from arasid.audio.files import audio_files, read_audio
+from arasid.embedders.pretrained import filter_bank
 from arasid.frontend.mfcc import cepstra
 from arasid.frontend.settings import KALDI_MFCC
 from arasid.recipe.data.archives import read_archive, read_entry, write_archive

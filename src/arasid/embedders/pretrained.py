@@ -28,6 +28,12 @@ def _probe_signal() -> Array:
     return ((strengths * np.sin(order * phase)).sum(axis=0) / 10 + 0.003 * np.sin(12_000 * time**2)).astype(np.float32)
 
 
+def filter_bank(window: Literal["hamming", "povey"]) -> FrontEnd:
+    return FrontEnd(
+        band_pass=False, style="kaldi", window_type=window, num_mel_bins=80, low_freq=20, high_freq=0, num_ceps=0
+    )
+
+
 def same_network(probe: Array, other: Array) -> bool:
     """Two files that embed a fixed sound alike hold the same network, however it was exported."""
     return probe.shape == other.shape and bool(probe @ other > SAME_NETWORK)
@@ -79,10 +85,7 @@ class OnnxEmbedder(PretrainedEmbedder):
 
     def _run(self, samples: Array, *, int16_scale: bool) -> Array:
         name = self._session.get_inputs()[0].name
-        window: Literal["hamming", "povey"] = "hamming" if name == WESPEAKER_INPUT else "povey"
-        settings = FrontEnd(
-            band_pass=False, style="kaldi", window_type=window, num_mel_bins=80, low_freq=20, high_freq=0, num_ceps=0
-        )
+        settings = filter_bank("hamming" if name == WESPEAKER_INPUT else "povey")
         frames = cepstra(samples, settings, full_scale=INT16_SCALE if int16_scale or name == WESPEAKER_INPUT else 1)
         return self._session.run(None, {name: (frames - frames.mean(axis=0))[None]})[-1].ravel()
 

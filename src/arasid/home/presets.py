@@ -24,8 +24,8 @@ CAMPPLUS = hub.HubFile(
 )
 CAMPPLUS_SOURCE = f"{CAMPPLUS.repository}:{CAMPPLUS.name}"
 SELF_SCALED = (
-    "this network has no shipped thresholds, so each person's is set cautiously, between their own voice in "
-    "simulated rooms and the same voice at another speed. `./run.sh --embedding MODEL --export neural` fits better ones"
+    "this network has no shipped thresholds, so each person's is set cautiously, well above what their own "
+    "voice scores at another speed. `./run.sh --embedding MODEL --export neural` fits better ones"
 )
 
 
