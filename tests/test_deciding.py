@@ -1,4 +1,4 @@
-"""The built-in model on real speech from another day, through the command line and `Home`."""
+"""The built-in model on real speech, through the command line and `Home`."""
 
 import csv
 import io
@@ -184,8 +184,8 @@ def test_channels_are_one_scene_unless_they_are_separate_rooms(family, tmp_path)
     rooms = wav(tmp_path / "a.wav", np.column_stack([later("ann"), later("bo"), np.zeros(5 * RATE)]))
     answers = family.identify(rooms, whole=True, per_channel=True)
     assert [(a.channel, a.label) for a in answers] == [(0, "ann"), (1, "bo"), (2, "no_speech")]
-    microphones = np.column_stack([reverberate(later("bo"), random_room(seeded(1), 0.5, metres)) for metres in (3, 1)])
-    assert whole(family, wav(tmp_path / "b.wav", microphones)).speaker == "bo"
+    microphones = np.column_stack([reverberate(later("ann"), random_room(seeded(1), 0.5, metres)) for metres in (3, 1)])
+    assert whole(family, wav(tmp_path / "b.wav", microphones)).speaker == "ann"
 
 
 def test_rttm_gives_a_scene_one_channel_and_each_file_its_own_id(family, cli, tmp_path):

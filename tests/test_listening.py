@@ -120,7 +120,7 @@ def test_a_signal_stops_it_while_nobody_reads_its_output(home):
 
 
 def test_a_full_disk_costs_only_the_log(home):
-    command = "arasid", "listen", "-", "--json", "--log", "/dev/full", *listening_to(home)
+    command = "arasid", "listen", "-", "--json", "--window", 5, "--log", "/dev/full", *listening_to(home)
     done = run(*command, input=pcm(speech("ann", "bo")), text=False)
     assert [event["speaker"] for event in json_lines(done.stdout)] == ["ann", "bo"]
     assert b"No space left" in done.stderr

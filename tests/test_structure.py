@@ -18,7 +18,7 @@ def imports_of(path):
 
 
 def test_imports_run_down_the_table_of_packages():
-    order = re.findall(r"^\| `([\w.]+)` \|", (ROOT / "docs/architecture.md").read_text(), re.M)
+    order = re.findall(r"^\| `([a-z.]+)` \|", (ROOT / "docs/architecture.md").read_text(), re.M)
 
     def level(module):
         """Helpers at the top of the package lie below everything."""

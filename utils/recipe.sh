@@ -19,7 +19,7 @@ for _name in stage stop_stage; do
 done
 
 # Paths are taken from where the user stands.
-for _name in corpus work conf own_conf background rooms noise trials top meeting; do
+for _name in corpus work conf own_conf background rooms noise trials top meeting crema speechocean an4 arabic_commands; do
   case ${!_name:-} in "" | /*) ;; *) printf -v "$_name" %s "$PWD/${!_name}" ;; esac
 done
 [ ! -e "${embedding:-}" ] || embedding=$(cd "$(dirname "$embedding")" && pwd -P)/$(basename "$embedding")

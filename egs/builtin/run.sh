@@ -5,21 +5,21 @@ set -euo pipefail
 
 stage=0
 stop_stage=8
-corpus=""     # LibriSpeech; dev-clean and test-clean are never used
-crema=""      # more people to calibrate on, who are recorded alike: CREMA-D,
-speechocean="" # speechocean762,
-an4=""        # AN4,
+corpus=""          # LibriSpeech; dev-clean and test-clean are never used
+crema=""           # more people to calibrate on, who are recorded alike: CREMA-D,
+speechocean=""     # speechocean762,
+an4=""             # AN4,
 arabic_commands="" # and the Arabic Speech Commands Dataset
-rooms=""      # measured impulse responses, for calibration and the RT60 estimator
-noise=""      # noise recordings, besides the synthetic ones
-fold=0        # which quarter of the readers is held out, 0 to 3
-embedding=""  # a pretrained network to fit shipped thresholds for, under the name in --embedding-name
+rooms=""           # measured impulse responses, for calibration and the RT60 estimator
+noise=""           # noise recordings, besides the synthetic ones
+fold=0             # which quarter of the readers is held out, 0 to 3
+embedding=""       # a pretrained network to fit shipped thresholds for, under the name in --embedding-name
 embedding_name=network
-install=false # copy the models into the package
-top=""        # a top-level run's work folder, whose products are reused where the settings agree
-work=""       # where data/ and exp/ go; here if empty
-conf=""       # replaces the top-level conf/
-own_conf=""   # replaces egs/builtin/conf/
+install=false      # copy the models into the package
+top=""             # a top-level run's work folder, whose products are reused where the settings agree
+work=""            # where data/ and exp/ go; here if empty
+conf=""            # replaces the top-level conf/
+own_conf=""        # replaces egs/builtin/conf/
 nj=""
 cmd=""
 
@@ -33,16 +33,22 @@ ship() {
   cp "$exp/$1/model.json" "$exp/$1/arrays.npz" "src/arasid/presets/$1"
 }
 
+# more_people DATASET DIR: data/corpora/DATASET, less the people who evaluate.
+more_people() {
+  [ -n "$2" ] || return 0
+  prepare "$1" --part background "$2" "$data/$1"
+  utils/combine_data.sh "$data/corpora/$1" "$data/$1/background"
+}
+
 if stage 0 "prepare the background readers, hold some out, and prepare the other corpora"; then
   [ -n "$corpus" ] || die "--corpus is needed"
   prepare_background "$corpus"
   utils/hold_out.sh --fold "$fold" "$data/background" "$data/held_out"
   mkdir -p "$data/corpora"
-  for name in crema speechocean an4 arabic_commands; do
-    [ -n "${!name}" ] || continue
-    prepare $name --part background "${!name}" "$data/$name"
-    utils/combine_data.sh "$data/corpora/$name" "$data/$name/background"
-  done
+  more_people crema "$crema"
+  more_people speechocean "$speechocean"
+  more_people an4 "$an4"
+  more_people arabic_commands "$arabic_commands"
 fi
 calibration=(--config "$own_conf/decision.conf" --for-shipping true --rt-estimator "$exp/rt_estimator"
   --held-out "$data/held_out" --corpora "$data/corpora" --rooms "$rooms" --noise "$noise")
