@@ -25,7 +25,7 @@ from scipy.ndimage import find_objects, label
 from worlds import RATE, READERS, Acoustics, load, longest_first, sound_files, subfolders, talkers
 
 from arasid import Home
-from arasid.conversation.live import Judge, LiveScene, VoiceNumbers
+from arasid.conversation.live import LiveScene, Roster, VoiceNumbers
 from arasid.conversation.pipeline import LIVE_GUEST_RATE
 from arasid.conversation.segmenter import LIVE, Segmenter
 
@@ -146,15 +146,17 @@ def run_television(arguments):
     for names in homes_of(list(members), 4) + homes_of(list(members), 1)[::2]:
         with home_of(arguments, {name: members[name].enrolment for name in names}) as home:
             household = home.household()
-        judge = Judge(household, household.thresholds(None, LIVE_GUEST_RATE), "-")
-        homes.append((judge, LiveScene(household, slice(0, 1), 0, VoiceNumbers()), []))
+        roster = Roster(household, household.thresholds(None, LIVE_GUEST_RATE), "-")
+        homes.append((roster, LiveScene(household, slice(0, 1), 0, VoiceNumbers()), []))
     segmenter = Segmenter(household.model, household.segmentation, 1, LIVE)
     for part in islice(programme(corpus, strangers, acoustics), round(120 * arguments.hours)):
         for stretches in filter(None, segmenter.push(part[:, None])):
-            for judge, scene, answers in homes:
-                answers += scene.answers(stretches, judge)
+            for roster, scene, answers in homes:
+                answers += scene.answers(stretches, roster)
     for size in (1, 4):
-        own = [[bool(a.speaker) for a in answers] for judge, _, answers in homes if len(judge.household.names) == size]
+        own = [
+            [bool(a.speaker) for a in answers] for roster, _, answers in homes if len(roster.household.names) == size
+        ]
         false, hours = [sum(named) for named in own], len(own) * arguments.hours
         print(f"homes of {size}: {false} false names in {hours:g} home-hours, {24 * sum(false) / hours:.1f} a day")
 

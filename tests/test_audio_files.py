@@ -81,7 +81,8 @@ def check(tmp_path, warnings):
     """Asserts the tones in a file, as bytes and on disk, its measured length, and the warning or that there is none."""
 
     def check(content, tones, warning=""):
-        (path := tmp_path / "caf\udce9 100%d").write_bytes(content)
+        # A name that is not UTF-8 must stay out of the captured log, which pytest-xdist could not pass on.
+        (path := tmp_path / ("café 100%d" if warning else "caf\udce9 100%d")).write_bytes(content)
         samples = read_audio(path)
         assert heard(samples) == list(tones)
         assert warning in warnings.text if warning else not warnings.text

@@ -70,7 +70,7 @@ def test_wards_clusters_are_scipys(seed):
 
 def test_likeness_leaves_each_row_out_of_its_own_group():
     points, weights, groups = seeded(0).normal(size=(9, 5)), seeded(1).uniform(0.5, 2, 9), np.arange(9) % 3
-    found = grouping.likeness(points, np.eye(3)[groups] * weights[:, None])
+    found = grouping.similarities(points, np.eye(3)[groups] * weights[:, None])
     for row, number in np.ndindex(9, 3):
         others = (groups == number) & (np.arange(9) != row)
         assert found[row, number] == pytest.approx(points[row] @ unit_length(weights[others] @ points[others]))

@@ -16,7 +16,7 @@ from arasid import ArasidError, Home
 from arasid.arrays import RATE, seeded, unit_length
 from arasid.audio.files import audio_files, read_audio
 from arasid.home import excerpts
-from arasid.home.phrases import Phrase, grouped, likeness
+from arasid.home.phrases import Phrase, grouped, similarity
 from arasid.rooms.response import reverberate
 from arasid.study.labels import read_labels
 
@@ -155,7 +155,7 @@ def test_a_helpers_few_words_are_left_out_and_said(corpus):
     assert 31.5 < len(stored) / RATE < 32.8
 
 
-def test_likeness_recovers_the_cosine_of_the_true_voices_whatever_the_noise():
+def test_similarity_recovers_the_cosine_of_the_true_voices_whatever_the_noise():
     rng = seeded("likeness")
     voices = np.eye(400)[0], 0.6 * np.eye(400)[0] + 0.8 * np.eye(400)[1]
     for noise in (0.01, 0.05):
@@ -163,7 +163,7 @@ def test_likeness_recovers_the_cosine_of_the_true_voices_whatever_the_noise():
             [Phrase(0, 0, 2 * RATE, 1, None, unit_length(voice + noise * rng.standard_normal(400))) for _ in range(60)]
             for voice in voices
         )
-        assert likeness(one, other) == pytest.approx(0.6, abs=0.03)
+        assert similarity(one, other) == pytest.approx(0.6, abs=0.03)
         assert [len(group) for group in grouped(one + other[:20], 0.8, 10)] == [60, 20]
         assert len(grouped(one + other[:20], 0.4, 10)) == 1
 

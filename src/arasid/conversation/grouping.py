@@ -87,7 +87,7 @@ def _shares(rows: Rows, groups: Array) -> Array:
     return np.eye(groups.max() + 1)[groups] * rows.weights[:, None]
 
 
-def likeness(points: Array, shares: Array) -> Array:
+def similarities(points: Array, shares: Array) -> Array:
     """Each row's projection (rows, groups) on each group's mean. A row is left out of its own, which it would pull."""
     sums = shares.T @ points
     products, own = points @ sums.T, shares * np.square(points).sum(axis=1, keepdims=True)
@@ -113,7 +113,7 @@ def _true_cosines(rows: Rows, shares: Array) -> Array:
 
 def _separations(rows: Rows, groups: Array, shares: Array, sizes: Array) -> Array:
     """The gap between two groups along the line that joins them, in deviations. Halves of one cloud have little."""
-    near = likeness(rows.points(centred=False), shares)
+    near = similarities(rows.points(centred=False), shares)
     margins = near[np.arange(len(groups)), groups][:, None] - near
     means = shares.T @ margins / shares.sum(axis=0)[:, None]
     squares = shares.T @ np.square(margins - means[groups])
@@ -173,7 +173,7 @@ def reassigned(rows: Rows, groups: Array, fixed: int) -> Array:
     for _ in range(2):
         groups = _renumbered(groups)
         shares = _shares(rows, groups)
-        evidence = SHARPNESS * np.sqrt(rows.weights)[:, None] * likeness(points, shares)
+        evidence = SHARPNESS * np.sqrt(rows.weights)[:, None] * similarities(points, shares)
         evidence[(shares > 0) & (np.bincount(groups) == 1)] = 100  # only a merge can tell that a lone row is no voice
         groups[fixed:] = viterbi(evidence[fixed:], costs[fixed:])
     return _renumbered(groups)

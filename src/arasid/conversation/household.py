@@ -18,7 +18,7 @@ MOST_MICROPHONES = 3
 
 
 @dataclass(frozen=True)
-class Heard:
+class ScoredWindow:
     """One stretch, before any decision. `overlap` is above zero for several voices at once."""
 
     evidence: Evidence
@@ -29,11 +29,11 @@ class Heard:
     """The clearest channel's, unless stretches have been pooled."""
 
 
-def pooled(stretches: Sequence[Heard]) -> Heard:
+def pooled(stretches: Sequence[ScoredWindow]) -> ScoredWindow:
     weights = [stretch.speech_seconds for stretch in stretches]
     evidence = Evidence.pooled([stretch.evidence for stretch in stretches], weights)
     overlap = float(np.average([stretch.overlap for stretch in stretches], weights=weights))
-    return Heard(evidence, overlap, sum(weights), stretches[int(np.argmax(weights))].channel)
+    return ScoredWindow(evidence, overlap, sum(weights), stretches[int(np.argmax(weights))].channel)
 
 
 def _times(start: int, end: int) -> tuple[float, float]:
@@ -63,7 +63,7 @@ class Household:
     def score(self, segment: Segment) -> Evidence:
         return self.scorer.evidence(segment)
 
-    def hear(self, audio: Array, channels: Sequence[tuple[int, Quality]] | None = None) -> Heard | None:
+    def score_audio(self, audio: Array, channels: Sequence[tuple[int, Quality]] | None = None) -> ScoredWindow | None:
         """`audio` is (samples, channels): one scene, whose clearest few microphones' scores are averaged."""
         channels = clearest(audio) if channels is None else channels
         good = [item for item in channels[:MOST_MICROPHONES] if item[1].snr_db > channels[0][1].snr_db - 10]
@@ -73,10 +73,16 @@ class Household:
         (channel, quality), detector = channels[0], self.model.overlap
         overlap = detector.excess(without_long_pauses(audio[:, channel], quality.voiced)) if detector else -1.0
         evidence = Evidence.pooled([self.score(segment) for segment in segments])
-        return Heard(evidence, overlap, quality.speech_seconds, channel, segments[0])
+        return ScoredWindow(evidence, overlap, quality.speech_seconds, channel, segments[0])
 
     def answer(
-        self, heard: Heard | None, thresholds: Thresholds, file: str, start: int, end: int, first_channel: int = 0
+        self,
+        heard: ScoredWindow | None,
+        thresholds: Thresholds,
+        file: str,
+        start: int,
+        end: int,
+        first_channel: int = 0,
     ) -> Answer:
         """`start` and `end` count samples."""
         if not heard:

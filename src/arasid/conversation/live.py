@@ -26,7 +26,7 @@ SHORTEST_WINDOW = RATE
 
 
 @dataclass(frozen=True)
-class Judge:
+class Roster:
     """The members as they are at this moment, and what to call the source."""
 
     household: Household
@@ -45,16 +45,18 @@ class WindowScene:
         self._scene, self._position = scene, start
         self._trackers = [NoiseTracker() for _ in range(scene.start, scene.stop)]
 
-    def hear(self, window: Array, judge: Judge) -> list[Answer]:
+    def push(self, window: Array, roster: Roster) -> list[Answer]:
         start, self._position = self._position, self._position + len(window)
         if len(window) < SHORTEST_WINDOW:
             return []
         noises = [tracker.update(samples) for tracker, samples in zip(self._trackers, window.T, strict=True)]
-        heard = judge.household.hear(window, clearest(window, noises))
-        answer = judge.household.answer(heard, judge.thresholds, judge.source, start, self._position, self._scene.start)
+        heard = roster.household.score_audio(window, clearest(window, noises))
+        answer = roster.household.answer(
+            heard, roster.thresholds, roster.source, start, self._position, self._scene.start
+        )
         return [_with_noise(answer, self._trackers[answer.channel - self._scene.start])]
 
-    def pause(self, judge: Judge) -> list[Answer]:
+    def pause(self, roster: Roster) -> list[Answer]:
         return []
 
 
@@ -88,22 +90,22 @@ class LiveScene:
         channels = self._scene.stop - self._scene.start
         return Segmenter(self._household.model, self._household.segmentation, channels, LIVE, start)
 
-    def hear(self, step: Array, judge: Judge) -> list[Answer]:
-        answers = [answer for found in self._segmenter.push(step) for answer in self.answers(found, judge)]
+    def push(self, step: Array, roster: Roster) -> list[Answer]:
+        answers = [answer for found in self._segmenter.push(step) for answer in self.answers(found, roster)]
         quiet = self._segmenter.settled - self._answered >= QUIET
-        return answers + (self._silence(self._segmenter.settled, judge) if quiet else [])
+        return answers + (self._silence(self._segmenter.settled, roster) if quiet else [])
 
-    def pause(self, judge: Judge) -> list[Answer]:
+    def pause(self, roster: Roster) -> list[Answer]:
         """Ends the utterance. The voices are kept."""
-        answers, end = self.answers(self._segmenter.close(), judge), self._segmenter.position
-        answers += self._silence(end, judge) if end - self._answered >= SHORTEST_WINDOW else []
+        answers, end = self.answers(self._segmenter.close(), roster), self._segmenter.position
+        answers += self._silence(end, roster) if end - self._answered >= SHORTEST_WINDOW else []
         self._segmenter, self._answered = self._new_segmenter(end), end
         return answers
 
-    def _silence(self, end: int, judge: Judge) -> list[Answer]:
+    def _silence(self, end: int, roster: Roster) -> list[Answer]:
         start, self._answered = self._answered, end
         return self._noted(
-            [judge.household.answer(None, judge.thresholds, judge.source, start, end, self._scene.start)]
+            [roster.household.answer(None, roster.thresholds, roster.source, start, end, self._scene.start)]
         )
 
     def _noted(self, answers: list[Answer]) -> list[Answer]:
@@ -127,9 +129,9 @@ class LiveScene:
         self._given = np.where(rows, number, self._given).tolist()
         return number
 
-    def answers(self, stretches: Sequence[Stretch], judge: Judge) -> list[Answer]:
+    def answers(self, stretches: Sequence[Stretch], roster: Roster) -> list[Answer]:
         """For the stretches that a step has completed."""
-        household, clean = judge.household, [own for own in stretches if not own.overlap]
+        household, clean = roster.household, [own for own in stretches if not own.overlap]
         groups, found = np.zeros(0, int), list[tuple[Span, Evidence, Verdict, int | None]]()
         if clean:
             self._remember(clean)
@@ -139,7 +141,7 @@ class LiveScene:
             for number in range(groups.max(initial=-1) + 1)
         ]
         evidence = [household.score(voice) for voice in voices]
-        verdicts = name_voices(evidence, judge.thresholds)
+        verdicts = name_voices(evidence, roster.thresholds)
         turns, crowds = turns_of(stretches, groups[len(groups) - len(clean) :].tolist())
         for row, spans in turns.items():
             belief = believed_seconds(compress(self._recent, groups == row))
@@ -148,15 +150,15 @@ class LiveScene:
                 for span in spans:
                     within = (s for s in clean if s.channel == span.channel and span.start <= s.start < span.end)
                     own = [(household.score(stretch.segment).scores, stretch.seconds) for stretch in within]
-                    found.append((span, evidence[row], turn_verdict(verdicts[row], own, judge.thresholds), number))
+                    found.append((span, evidence[row], turn_verdict(verdicts[row], own, roster.thresholds), number))
         for crowd in (own for own in crowds if own.segment.speech_seconds >= FEWEST_SPEECH_S):
             scores = household.score(crowd.segment)
-            found.append((crowd.turns[0], scores, judge.thresholds.decide(scores).as_overlap(), None))
+            found.append((crowd.turns[0], scores, roster.thresholds.decide(scores).as_overlap(), None))
         self._answered = max([self._answered, *(span.end for span, *_ in found)])
         return self._noted(
             [
                 household.answer_with(
-                    scores, verdict, judge.source, self._scene.start + span.channel, span.start, span.end, voice=number
+                    scores, verdict, roster.source, self._scene.start + span.channel, span.start, span.end, voice=number
                 )
                 for span, scores, verdict, number in sorted(found, key=lambda item: item[0])
             ]

@@ -6,7 +6,7 @@ from arasid.arrays import RATE, Array
 from arasid.conversation.answers import Answer
 from arasid.conversation.channels import scenes_of
 from arasid.conversation.household import Household
-from arasid.conversation.live import Judge, LiveScene, VoiceNumbers, WindowScene
+from arasid.conversation.live import LiveScene, Roster, VoiceNumbers, WindowScene
 from arasid.conversation.recorded import RecordedScene
 from arasid.conversation.segmenter import LIVE, Steps
 from arasid.conversation.speech import FRAME
@@ -90,12 +90,12 @@ class Live:
     def pause(self) -> list[Answer]:
         """For a gap in the audio, or its end: no answer joins what came before to what comes after."""
         answers = [answer for step in self._steps.rest() for answer in self._hear(step)]
-        if self._scenes and (judge := self._judge()):
-            answers += self._each(self._windows.rest() if self._windows else [], judge)
-            answers += [answer for scene in self._scenes for answer in scene.pause(judge)]
+        if self._scenes and (roster := self._roster()):
+            answers += self._each(self._windows.rest() if self._windows else [], roster)
+            answers += [answer for scene in self._scenes for answer in scene.pause(roster)]
         return answers
 
-    def _judge(self) -> Judge | None:
+    def _roster(self) -> Roster | None:
         household = self._members()
         if household is None:
             self._scenes = []
@@ -103,7 +103,7 @@ class Live:
         if not self._scenes or household.model_name != self._model_name:  # another model's embeddings are no use
             self._begin(household)
         rate = self._guest_rate if household.model.calibration else None
-        return Judge(household, household.thresholds(rate, LIVE_GUEST_RATE), self._source)
+        return Roster(household, household.thresholds(rate, LIVE_GUEST_RATE), self._source)
 
     def _begin(self, household: Household) -> None:
         window = self._window or (None if follows_voices(household.model) else USUAL_WINDOW_S)
@@ -114,10 +114,10 @@ class Live:
         ]
 
     def _hear(self, step: Array) -> list[Answer]:
-        judge = self._judge()
+        roster = self._roster()
         self._position += len(step)
-        return self._each(list(self._windows.push(step)) if self._windows else [step], judge) if judge else []
+        return self._each(list(self._windows.push(step)) if self._windows else [step], roster) if roster else []
 
-    def _each(self, parts: list[Array], judge: Judge) -> list[Answer]:
+    def _each(self, parts: list[Array], roster: Roster) -> list[Answer]:
         scenes = list(zip(self._slices, self._scenes, strict=True))
-        return [answer for part in parts for own, scene in scenes for answer in scene.hear(part[:, own], judge)]
+        return [answer for part in parts for own, scene in scenes for answer in scene.push(part[:, own], roster)]

@@ -10,7 +10,7 @@ from arasid.arrays import RATE, Array, runs
 from arasid.conversation.answers import Answer
 from arasid.conversation.channels import separate_talkers
 from arasid.conversation.grouping import viterbi
-from arasid.conversation.household import Heard, Household, pooled
+from arasid.conversation.household import Household, ScoredWindow, pooled
 from arasid.frontend.quality import DETECTION, Quality
 from arasid.scoring.decision import LLR_MIN_DIFFERENCE, Thresholds
 
@@ -29,7 +29,7 @@ OVERLAP = -1
 class Turn:
     start: int
     end: int
-    heard: Heard
+    heard: ScoredWindow
 
 
 def _bridged(spans: list[tuple[int, int]], gap: float) -> list[list[tuple[int, int]]]:
@@ -59,7 +59,7 @@ def _label_cells(household: Household, thresholds: Thresholds, audio: Array, cel
     scale = LLR_MIN_DIFFERENCE / max(thresholds.min_difference, 0.05)
     for row, (start, end) in enumerate(cells):
         first = max(cells[0][0], min((start + end - WINDOW) // 2, cells[-1][1] - WINDOW))
-        if heard := household.hear(audio[first : min(first + WINDOW, cells[-1][1])]):
+        if heard := household.score_audio(audio[first : min(first + WINDOW, cells[-1][1])]):
             evidence[row, :-1] = np.clip(scale * (heard.evidence.scores - neutral), -MOST_EVIDENCE, MOST_EVIDENCE)
             overlap[row] = heard.overlap
     after_pause = np.array([True] + [cell[0] > before[1] for before, cell in pairwise(cells)])
@@ -86,11 +86,13 @@ def _turns_in(
         for label, group in groupby(zip(labels, cells, strict=True), key=lambda item: item[0]):
             own = [cell for _, cell in group]
             start, end = own[0][0], own[-1][1]
-            if heard := household.hear(audio[start:end]):
+            if heard := household.score_audio(audio[start:end]):
                 yield Turn(
                     start,
                     end,
-                    Heard(heard.evidence, 1.0, heard.speech_seconds, heard.channel) if label == OVERLAP else heard,
+                    ScoredWindow(heard.evidence, 1.0, heard.speech_seconds, heard.channel)
+                    if label == OVERLAP
+                    else heard,
                 )
 
 
@@ -135,15 +137,15 @@ class WholeFinder(TurnFinder):
 
     def __init__(self, household: Household, thresholds: Thresholds, file: str, scene: slice) -> None:
         super().__init__(household, thresholds, file, scene)
-        self._so_far: Heard | None = None
+        self._so_far: ScoredWindow | None = None
         self._callers: set[int | None] = set()
 
     def _cut(self, audio: Array, final: bool) -> tuple[list[Turn], int]:
         used = len(audio) if final else len(audio) - 5 * RATE  # so that the last piece is never a scrap
-        if heard := self._household.hear(audio[:used]):
+        if heard := self._household.score_audio(audio[:used]):
             self._so_far = pooled([self._so_far, heard]) if self._so_far else heard
         if heard and audio.shape[1] > 1 and len(talkers := separate_talkers(audio[:used])) > 1:
-            each = (self._household.hear(audio[:used], [talker]) for talker in talkers)
+            each = (self._household.score_audio(audio[:used], [talker]) for talker in talkers)
             self._callers |= {self._thresholds.decide(own.evidence).member for own in each if own}
         if not (final and self._so_far):
             return [], used

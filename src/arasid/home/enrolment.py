@@ -26,7 +26,7 @@ from arasid.home.one_voice import (
     sift,
     without,
 )
-from arasid.home.phrases import Phrase, likeness, nearness, phrases_of
+from arasid.home.phrases import Phrase, nearness, phrases_of, similarity
 from arasid.home.recordings import Recording
 from arasid.home.store import Store
 from arasid.scoring.decision import Decision
@@ -37,7 +37,7 @@ FEWEST_SECONDS, ENOUGH_SECONDS, MOST_SECONDS = 3, 20, 1800
 MOST_MEMBERS, LONGEST_NAME = 200, 100
 REVERBERANT_RT60 = 0.5
 CONFUSION_RATE = 0.003
-# Of `likeness`. Two children can reach 0.95, so a new name is refused only if it is as alike as one sitting.
+# Of `similarity`. Two children can reach 0.95, so a new name is refused only if it is as alike as one sitting.
 SAME_VOICE, CLEARLY_CLOSER = 0.96, 0.25
 FEWEST_TO_MATCH, FEWEST_TO_DIFFER = 7, 3  # phrases; fewer can be very alike, or unlike, by chance
 
@@ -113,10 +113,10 @@ def _identity_concerns(
         return theirs if len(theirs) >= fewest else []
 
     earlier = next((phrases_by(person, FEWEST_TO_DIFFER) for person in known if person.name == name), [])
-    own = likeness(phrases, earlier) if earlier else np.nan  # which passes no bar
+    own = similarity(phrases, earlier) if earlier else np.nan  # which passes no bar
     for person, score, needed in zip(known, evidence.scores, bound.needed(evidence), strict=True):
         if person.name != name and score > needed:
-            alike = likeness(phrases, theirs) if (theirs := phrases_by(person, FEWEST_TO_MATCH)) else np.nan
+            alike = similarity(phrases, theirs) if (theirs := phrases_by(person, FEWEST_TO_MATCH)) else np.nan
             clear = (alike > SAME_VOICE and not own > alike) or alike > own + CLEARLY_CLOSER
             yield f"this voice matches {person.name}, who is already enrolled; the two may be confused", clear
         elif person.name == name and score <= needed:

@@ -27,7 +27,7 @@ COMPARED_PHRASES, MOST_PLACES_SAID = 16, 4
 
 @dataclass(frozen=True)
 class Bars:
-    """Of `likeness`."""
+    """Of `similarity`."""
 
     two_people: float
     """Below this, two sets of phrases are clearly two people."""
@@ -65,7 +65,7 @@ def _least_seconds(phrases: Sequence[Phrase]) -> float:
 
 
 def _sift(phrases: Sequence[Phrase], bars: Bars) -> Sifted:
-    """By likeness alone."""
+    """By similarity alone."""
     own, *rest = grouped(phrases, bars.two_people, FEWEST_GROUP_S) or [[]]
     # Many who each say little are a conversation too.
     others = [group for group in rest if seconds_of(group) >= _least_seconds(phrases)] or (

@@ -84,7 +84,7 @@ def _centre(phrases: Sequence[Phrase]) -> tuple[Array, float]:
     return total / weights.sum(), max(float(agreement), LEAST_AGREEMENT)
 
 
-def likeness(one: Sequence[Phrase], other: Sequence[Phrase]) -> float:
+def similarity(one: Sequence[Phrase], other: Sequence[Phrase]) -> float:
     """The mean cosine between the sets, over that within them: Spearman's correction for attenuation.
 
     It is near 1 for one voice in one setting and near 0 for strangers, however short or noisy the phrases are.
@@ -113,7 +113,7 @@ def belonging(phrases: Sequence[Phrase]) -> Array:
     return (voiceprints @ (weights @ voiceprints) - weights) / (weights.sum() - weights) / _centre(phrases)[1]
 
 
-def grouped(phrases: Sequence[Phrase], least_likeness: float, least_seconds: float) -> list[list[Phrase]]:
+def grouped(phrases: Sequence[Phrase], least_similarity: float, least_seconds: float) -> list[list[Phrase]]:
     """Average linkage, which joins all but unlike groups of `least_seconds` each. The longest comes first."""
     if not phrases:
         return []
@@ -125,7 +125,7 @@ def grouped(phrases: Sequence[Phrase], least_likeness: float, least_seconds: flo
         kept, gone = divmod(int(cosines.argmax()), len(groups))
         pair = groups[kept], groups[gone]
         telling = all(len(group) > 1 and seconds_of(group) >= least_seconds for group in pair)
-        if telling and likeness(*pair) < least_likeness:
+        if telling and similarity(*pair) < least_similarity:
             cosines[kept, gone] = cosines[gone, kept] = -np.inf
             continue
         means[kept] = np.average(means[[kept, gone]], axis=0, weights=weights[[kept, gone]])

@@ -44,7 +44,7 @@ class Nap(Backend):
     @staticmethod
     def train(batches: Batches, rank: int) -> "Nap":
         """Subspace iteration, so that memory holds one batch and the directions, never a covariance."""
-        rng, dimension = seeded("comparer"), next(batches())[0].shape[1]
+        rng, dimension = seeded("nap"), next(batches())[0].shape[1]
         rank = min(rank, dimension - 1)
         product = rng.standard_normal((dimension, min(dimension, rank + 30)), np.float32)
         for _ in range(POWER_ITERATIONS):

@@ -55,7 +55,7 @@ class CommandJudge:
             self._recent.clear()
         while self._recent and now - self._recent[0][0] > MEMORY_S:
             self._recent.popleft()
-        thresholds, heard = household.thresholds(self._guest_rate), household.hear(audio)
+        thresholds, heard = household.thresholds(self._guest_rate), household.score_audio(audio)
         if heard and heard.segment and heard.overlap <= 0:
             earlier = [segment for _, segment in self._recent]
             self._recent.append((now, heard.segment))
