@@ -87,7 +87,7 @@ def test_speech_on_both_sides_of_a_stall_is_not_joined(home, start):
     listener = start(BIN / "arasid", "listen", "-", "--json", "--window", 4, *listening_to(home))
     feed(listener, np.concatenate([np.zeros(4 * RATE), speech("ann", seconds=2)]))
     first = datetime.fromisoformat(json.loads(listener.lines.get(timeout=60))["time"]).timestamp()
-    time.sleep(max(0, first + 6 - time.time()) + 4)
+    time.sleep(max(0, first + 6 - time.time()) + 6)  # well past what the coverage bridges
     sent = time.time()
     feed(listener, speech("bo", seconds=2))
     listener.stdin.close()
