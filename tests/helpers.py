@@ -15,9 +15,11 @@ import pytest
 import soundfile
 import soxr
 
-from arasid.arrays import RATE
+from arasid.arrays import RATE, seeded
 from arasid.audio.files import audio_files, read_audio
 from arasid.audio.synthetic import SyntheticVoice
+from arasid.rooms.noise import add_noise, machine_noise
+from arasid.rooms.response import reverberate
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
@@ -70,6 +72,13 @@ def _chapter(number, chapter):
 def reader(number, chapter, seconds, start=0):
     """Real speech. Chapter 0 enrols; chapter 1 is another day."""
     return _chapter(number, chapter)[round(start * RATE) : round((start + seconds) * RATE)]
+
+
+def dinner_across_a_room(*names):
+    """Nine seconds for each reader in turn, of which the last is silent, in a measured room with a fan."""
+    room = read_audio(audio_files(SHARED / "corpus/rooms/far")[0])
+    talk = reverberate(np.concatenate([np.pad(reader(READERS[name], 1, 8), (0, RATE)) for name in names]), room)
+    return add_noise(talk, machine_noise(seeded(0), len(talk)), 25) / 2
 
 
 def wav(path, samples, rate=RATE, subtype=None):

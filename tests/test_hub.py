@@ -8,14 +8,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
-from helpers import READERS, ROOT, free_port, json_lines, provided, reader, run, voice, wav
+from helpers import READERS, ROOT, dinner_across_a_room, free_port, json_lines, provided, reader, run, voice, wav
 
 from arasid import Home
-from arasid.arrays import RATE, seeded
-from arasid.audio.files import audio_files, read_audio
+from arasid.arrays import RATE
+from arasid.audio.files import read_audio
 from arasid.home.presets import CAMPPLUS
-from arasid.rooms.noise import add_noise, machine_noise
-from arasid.rooms.response import reverberate
 
 OTHER_NETWORK = ROOT / "tests/stored/0.1.0/random.onnx"
 COMMIT = "c" * 40
@@ -126,9 +124,7 @@ def test_a_first_enrolment_fetches_campplus_which_then_names_members_across_a_ro
     assert "CAM++" not in second.stderr
     hub.requests.clear()
     shutil.rmtree(tmp_path / "hub cache")
-    room, talkers = read_audio(audio_files(corpus / "rooms/far")[0]), ("ann", "guest", "bo")
-    dinner = reverberate(np.concatenate([np.pad(reader(READERS[name], 1, 8), (0, RATE)) for name in talkers]), room)
-    dinner = wav(tmp_path / "dinner.wav", add_noise(dinner, machine_noise(seeded(0), len(dinner)), 25) / 2)
+    dinner = wav(tmp_path / "dinner.wav", dinner_across_a_room("ann", "guest", "bo"))
     answers = json_lines(run("arasid", "identify", dinner, "--json").stdout)
     for number, expected in enumerate(("ann", None, "bo")):
         own = [answer for answer in answers if (answer["start"] + answer["end"]) // 18 == number]

@@ -11,7 +11,25 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import BIN, READERS, ROOT, eventually, figure, json_lines, m4a, reader, run, tables, toy_inputs, voice, wav
+from helpers import (
+    BIN,
+    READERS,
+    ROOT,
+    dinner_across_a_room,
+    eventually,
+    figure,
+    json_lines,
+    m4a,
+    provided,
+    reader,
+    run,
+    tables,
+    toy_inputs,
+    voice,
+    wav,
+)
+
+from arasid.home.presets import CAMPPLUS
 
 pytestmark = pytest.mark.slow
 
@@ -51,10 +69,16 @@ def test_the_readmes_commands_to_use_it(origin, corpus, pulse, start, tmp_path):
     run(PYTHON, "-m", "venv", programs.parent)
     wav(here / "ann.wav", reader(READERS["ann"], 0, 40))
     m4a(here / "bo.m4a", reader(READERS["bo"], 0, 40))
-    wav(here / "dinner.wav", np.concatenate([reader(READERS[name], 1, 8) for name in ("ann", "bo")]))
+    wav(here / "dinner.wav", dinner_across_a_room("ann", "guest", "bo"))
+    fetched = tmp_path / f"hub/models--{CAMPPLUS.repository.replace('/', '--')}/snapshots/{CAMPPLUS.revision}"
+    fetched.mkdir(parents=True)
+    shutil.copy(provided("ARASID_CAMPPLUS", "CAM++ as an ONNX file"), fetched / CAMPPLUS.name)
+    user = {"PATH": f"{programs}:{os.environ['PATH']}", "HF_HUB_CACHE": str(tmp_path / "hub")}
     *lines, listen = blocks("README.md", "bash")[0].splitlines()
-    printed = [as_stranger(line, here, {"PATH": f"{programs}:{os.environ['PATH']}"}) for line in lines][-1].stdout
-    assert re.search(r"talk time\n  (Ann .*\n  Bo|Bo .*\n  Ann) ", printed)
+    printed = [as_stranger(line, here, user) for line in lines][-1].stdout
+    talk = dict(re.findall(r"^  (\S+) +0:00:(\S+)", printed.partition("talk time")[2], re.M))
+    guests = sum(float(seconds) for name, seconds in talk.items() if name.startswith("guest-"))
+    assert [float(talk["Ann"]), float(talk["Bo"]), guests] == pytest.approx([7.5] * 3, abs=2)
     plug_in, microphone = pulse
     plug_in()
     listener = start("bash", "-c", f"exec {programs}/{listen}", env=microphone)
