@@ -186,7 +186,10 @@ def test_a_real_device_gives_the_pipes_answers_and_comes_back_after_unplugging(h
     plug_in, environment = pulse
     server, talk = plug_in(), speech("ann", None, "guest", None, "bo", seconds=10)
     talk = np.delete(talk, np.r_[10 * RATE : 15 * RATE, 30 * RATE : 35 * RATE])
-    listener = start(BIN / "arasid", "listen", "--device", "pulse", "--json", *listening_to(home), env=environment)
+    lenient = "--guest-rate", 0.1  # so that no name hangs on where the device's blocks begin
+    listener = start(
+        BIN / "arasid", "listen", "--device", "pulse", "--json", "--home", home.path, *lenient, env=environment
+    )
     assert json.loads(listener.lines.get(timeout=60))["decision"] == "no_speech"
     run(program("paplay"), wav(tmp_path / "talk.wav", talk), env=environment)
     live = [json.loads(line) for line in until(listener.lines, lambda line: '"speaker": "bo"' in line)]
@@ -194,7 +197,7 @@ def test_a_real_device_gives_the_pipes_answers_and_comes_back_after_unplugging(h
     def names(events):
         return [name for name, _ in groupby(event["speaker"] for event in events if event["speaker"])]
 
-    assert names(live) == names(piped(home, pcm(talk), "--no-log")) == ["ann", "bo"]
+    assert names(live) == names(piped(home, pcm(talk), "--no-log", *lenient)) == ["ann", "bo"]
     assert "unknown" in [event["decision"] for event in live]
     server.kill()
     until(listener.errors, lambda line: "has gone" in line)

@@ -50,7 +50,7 @@ def test_listen_announces_itself_and_outlives_a_broker_restart(home, start, tmp_
     with closing(with_password(start, tmp_path).restart()) as broker:
         messages, url = broker.subscriber("me", "pass word").messages, f"mqtt://me@127.0.0.1:{broker.port}/house/dining"
         password = {"ARASID_MQTT_PASSWORD": "pass word"}
-        listener = start(BIN / "arasid", "listen", "-", *listening_to(home), "--mqtt", url, env=password)
+        listener = start(BIN / "arasid", "listen", "-", "--window", 5, *listening_to(home), "--mqtt", url, env=password)
         for name in ("ann", "bo"):
             retained = {}
             while len(retained) < 2:
