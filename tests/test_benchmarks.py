@@ -51,7 +51,7 @@ def test_guests_runs_alike_in_and_out_of_process(tmp_path):
         wav(world / "noisy" / file, np.zeros(16_000))
     (world / "truth.json").write_text(json.dumps(truth))
     command = [sys.executable, "benchmarks/guests.py", "run", world.parent, "--members", 1]
-    command.append("--enroll-args=--model tests/stored/0.1.0/models/builtin")
+    command.append("--enroll-args=--preset builtin")
     printed = run(*command, "--in-process").stdout
     assert "right 100.0 / 0.0 / 0.0" in printed and "guest_named 0.0 / 100.0 / 0.0" in printed
     assert run(*command).stdout == printed
