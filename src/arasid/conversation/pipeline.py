@@ -30,8 +30,10 @@ class Recording:
         whole: bool = False,
         per_channel: bool = False,
         guest_rate: float | None = None,
+        alone: bool = False,
     ) -> None:
-        self._household, self._thresholds, self._name = household, household.thresholds(guest_rate), name
+        """`alone` is for a question about one member."""
+        self._household, self._thresholds, self._name = household, household.thresholds(guest_rate, alone=alone), name
         kind = WholeFinder if whole else RecordedScene if follows_voices(household.model) else TurnFinder
         self._scenes = [
             (scene, kind(household, self._thresholds, name, scene))
