@@ -23,7 +23,6 @@ class Talker:
     name: str
     enrolment: Sequence[Utterance]
     tests: Sequence[Utterance]
-    other_day: bool
 
 
 @dataclass(frozen=True)
@@ -59,9 +58,9 @@ def _talkers(data: Path) -> list[Talker]:
     for name, own in by_speaker(read_data_dir(data)).items():
         first, *others = sessions_of(own)
         if others:
-            talkers.append(Talker(name, first, [utterance for session in others for utterance in session], True))
+            talkers.append(Talker(name, first, [utterance for session in others for utterance in session]))
         elif len(first) > 1:
-            talkers.append(Talker(name, first[: len(first) // 2], first[len(first) // 2 :], False))
+            talkers.append(Talker(name, first[: len(first) // 2], first[len(first) // 2 :]))
     require(len(talkers) >= 2, f"calibration needs two or more speakers with two or more utterances in {data}")
     talkative = [t for t in talkers if total_seconds([*t.enrolment, *t.tests]) >= ENOUGH_SECONDS]
     return talkative if len(talkative) >= FEWEST_PEOPLE else talkers
