@@ -101,6 +101,15 @@ def test_an_edited_conf_file_names_the_stage_to_rerun(work, edit):
     assert "rerun from stage 3" in said
 
 
+def test_another_conf_folder_is_not_called_an_edit(tmp_path):
+    data = voices_dir(tmp_path / "data", (1,), 1)
+    for name, count in (("a", 10), ("b", 11)):
+        tables(tmp_path / name, **{"frontend.conf": f"--num-ceps={count}"})
+    run("steps/make_mfcc.sh", "--config", tmp_path / "a/frontend.conf", data, env={"ARASID_CONF": f"{tmp_path}/a"})
+    said = run("steps/train_ubm.sh", data, tmp_path / "ubm", env={"ARASID_CONF": f"{tmp_path}/b"}, status=1).stderr
+    assert f"was made with {tmp_path}/a/frontend.conf, and {tmp_path}/b/frontend.conf differs" in said
+
+
 def test_a_removed_utterance_names_the_stage_to_rerun(work, edit):
     for name in ("utt2spk", "wav.scp"):
         edit(work / "data/background" / name, (work / "data/background" / name).read_text().partition("\n")[2])

@@ -130,8 +130,10 @@ def _faults(product: Path, checked: dict[Path, str]) -> Iterator[tuple[Stamp, st
         if source not in checked:
             checked[source] = fingerprint(source)
             yield from _faults(source, checked)
-        if checked[source] != then:
-            changed.append(str(source))
+        if checked[source] != then and source != Path(name):
+            yield stamp, f"{product} was made with {name}, and {source} differs"
+        elif checked[source] != then:
+            changed.append(name)
     if not stamp.code:
         yield stamp, f"{product} is stale: an older arasid made it"
     if changed:
