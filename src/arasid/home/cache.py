@@ -7,7 +7,7 @@ import numpy as np
 from arasid.arrays import Array
 from arasid.conversation.household import Household
 from arasid.home.manifest import Manifest, Person
-from arasid.home.models import HomeModels, require_libraries
+from arasid.home.models import OpenModel, require_libraries, segmentation_of
 from arasid.home.room_calibration import Labelled, recorded_members, refit_shift
 from arasid.home.store import Store, cache_key
 from arasid.provenance import code_digest, source_digests
@@ -19,50 +19,49 @@ CODE = code_digest(source_digests([__file__]))
 
 
 class ModelCache:
-    def __init__(self, store: Store) -> None:
-        self._store, self.models = store, HomeModels(store)
+    """A home's cache under one model."""
 
-    def _key(self, manifest: Manifest, *people: Person) -> str:
-        return cache_key(f"{self.models.digest(manifest)} {CODE}", people)
+    def __init__(self, store: Store, opened: OpenModel) -> None:
+        self._store, self._opened, self.model = store, opened, opened.model
 
-    def speaker(self, manifest: Manifest, person: Person) -> SpeakerModel:
+    def _key(self, *people: Person) -> str:
+        return cache_key(f"{self._opened.digest} {CODE}", people)
+
+    def _speaker(self, person: Person) -> SpeakerModel:
         def enroll() -> SpeakerModel:
-            return self.models.model(manifest).enroll(self._store.recordings(person))
+            return self.model.enroll(self._store.recordings(person))
 
-        require_libraries(manifest.preset)
-        return self._store.cached([person], "voice", self._key(manifest, person), enroll)
+        require_libraries(self._opened.preset)
+        return self._store.cached([person], "voice", self._key(person), enroll)
 
-    def unshifted(self, manifest: Manifest, people: tuple[Person, ...]) -> Household:
-        """A household of just `people`, as if `calibrate` had never run."""
-        scorer = Scorer(self.models.model(manifest), [self.speaker(manifest, person) for person in people])
-        return Household([person.name for person in people], scorer, self.models.name(manifest))
-
-    def shift(self, manifest: Manifest, fitted: float | None = None) -> float:
-        """`fitted` is what `calibrate` has just found for these recordings."""
+    def _shift(self, manifest: Manifest) -> float:
         recorded = recorded_members(manifest.members, [talker.name for talker in manifest.calibration])
-        if not recorded or not self.models.model(manifest).guest_threshold:
+        if not recorded or not self.model.guest_threshold:
             return 0.0
 
         def refit() -> dict[str, Array]:
-            if fitted is not None:
-                return {"shift": np.array(fitted)}
             takes = [
                 Labelled(person.name, f"take {take.id[:8]}", samples)
                 for person in manifest.calibration
                 for take, samples in zip(person.takes, self._store.recordings(person), strict=True)
             ]
-            return {"shift": np.array(refit_shift(self.unshifted(manifest, recorded), takes))}
+            return {"shift": np.array(refit_shift(self.unshifted(recorded), takes))}
 
         people = recorded + manifest.calibration
-        return float(self._store.cached(people, "room", self._key(manifest, *people), refit)["shift"])
+        return float(self._store.cached(people, "room", self._key(*people), refit)["shift"])
 
     def fill(self, manifest: Manifest) -> None:
         """Makes now whatever the next answer would otherwise wait for."""
         for person in manifest.members:
-            self.speaker(manifest, person)
-        self.shift(manifest)
+            self._speaker(person)
+        self._shift(manifest)
+
+    def unshifted(self, people: tuple[Person, ...]) -> Household:
+        """A household of just `people`, as if `calibrate` had never run."""
+        scorer = Scorer(self.model, [self._speaker(person) for person in people])
+        return Household([person.name for person in people], scorer, self._opened.name)
 
     def household(self, manifest: Manifest) -> Household:
         members = tuple(sorted(manifest.members, key=lambda person: person.name))
-        network = self.models.segmentation(manifest)
-        return replace(self.unshifted(manifest, members), shift=self.shift(manifest), segmentation=network)
+        network = segmentation_of(self._store, manifest)
+        return replace(self.unshifted(members), shift=self._shift(manifest), segmentation=network)

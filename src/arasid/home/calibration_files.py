@@ -53,7 +53,7 @@ def calibration_recordings(source: Path, members: Sequence[str]) -> list[tuple[s
         near = " or ".join(member for member in members if member.casefold() == name.casefold())
         require(not near, f"{folder / name}: is this {near}? Spell it as enrolled, or give a guest another name")
     loose = {path: _labels_beside(path) for path in files if path.parent == folder}
-    ways = f"put them in a folder for each talker, such as {folder / members[0]}, or put NAME.txt beside NAME.wav"
+    ways = f"put each talker's in {folder / 'NAME'}, or put FILE.txt beside FILE.wav"
     require(filed or any(loose.values()), f"{source} has no recordings with labels; {ways}")
     found, known = [(name, read_recording(path)) for name, path in filed], {*members, *dict(filed)}
     for path, labels in loose.items():

@@ -146,7 +146,7 @@ def add_person(
     """The caller holds the store's lock. Nothing changes until the last line. "keep all" insists on everything."""
     others = tuple(person for person in manifest.members if person.name != name)
     require(len(others) < MOST_MEMBERS, f"a home holds at most {MOST_MEMBERS} people")
-    kept, model = (None if start_over else manifest.member(name)) or Person(name, ()), cache.models.model(manifest)
+    kept, model = (None if start_over else manifest.member(name)) or Person(name, ()), cache.model
     too_much = f"{name} would have over {MOST_SECONDS // 60} minutes of speech; use --replace"
     earlier = store.recordings(kept)
     require(kept.speech_seconds + sum(r.speech_seconds for r in _new(recordings, earlier)) <= MOST_SECONDS, too_much)
@@ -164,7 +164,7 @@ def add_person(
     sample = np.concatenate([r.samples[: 30 * RATE] / np.abs(r.samples).max() for r in spoken])[: 30 * RATE]
     warnings += _recording_concerns(model, spoken, sample)
     if known := (*others, kept) if kept.takes else others:
-        for concern, clear in _identity_concerns(store, cache.unshifted(manifest, known), known, name, phrases, sample):
+        for concern, clear in _identity_concerns(store, cache.unshifted(known), known, name, phrases, sample):
             require(not clear or several == "keep all", f"{concern}. Nothing was stored; if it is {name}, add --force")
             warnings.append(concern)
 

@@ -15,14 +15,15 @@ from arasid.arrays import RATE
 from arasid.conversation.answers import Answer
 from arasid.conversation.household import Household
 from arasid.conversation.pipeline import Live, Recording
-from arasid.conversation.speech import SegmentationNetwork
 from arasid.errors import ArasidError, require
-from arasid.home import excerpts, presets, roster
+from arasid.home import presets, roster
 from arasid.home.cache import ModelCache
 from arasid.home.calibration_files import calibration_recordings
 from arasid.home.check import CheckReport, check_home
-from arasid.home.enrolment import Enrolled, OnSeveralVoices, add_person, check_enough_speech, check_name, clean_name
+from arasid.home.chosen_speech import chosen_speech
+from arasid.home.enrolment import Enrolled, OnSeveralVoices, add_person, check_name, clean_name
 from arasid.home.manifest import Manifest, Person
+from arasid.home.models import HomeModels, ModelRequest, adopt
 from arasid.home.one_voice import SeveralVoicesError
 from arasid.home.recordings import Source, name_of, open_source, read_recording
 from arasid.home.room_calibration import CalibrationReport, Labelled, calibrate, recorded_members
@@ -34,10 +35,26 @@ from arasid.study.erasure import Erased
 from arasid.study.labels import audacity_line, spans_of
 from arasid.study.report import By, Report, report
 from arasid.study.transcripts import NamedTranscript, read_transcript, with_names
-from arasid.systems.model import Model
 from arasid.systems.shipped import room_estimator
 
 log = logging.getLogger(__name__)
+
+
+def _answers(
+    household: Household,
+    source: Source,
+    rate: int,
+    progress: Callable[[float, float], None] | None = None,
+    **options: Any,
+) -> Iterator[Answer]:
+    """The options are the pipeline's."""
+    stream = open_source(source, rate)
+    heard = Recording(household, name_of(source), stream.channels, **options)
+    for block in stream.blocks:
+        yield from heard.push(block)
+        if progress:
+            progress(heard.position / RATE, stream.seconds)
+    yield from heard.close()
 
 
 class Home:
@@ -50,7 +67,7 @@ class Home:
     def __init__(self, path: str | Path | None = None) -> None:
         self.path = Path(path or os.environ.get("ARASID_HOME") or platformdirs.user_data_path("arasid")).expanduser()
         self.store = Store(self.path)
-        self._cache = ModelCache(self.store)
+        self._models = HomeModels(self.store)
         self._household: tuple[tuple[Manifest, str], Household] | None = None
 
     def list(self) -> dict[str, float]:
@@ -75,40 +92,25 @@ class Home:
         `force` insists on what seems to be several people, another member or someone else.
         """
         check_name(name := clean_name(name))
-        require(voice is None or not labels, "give --voice or --labels, not both")
-        require(
-            len(sources) == 1 or (voice is None and not labels), "--voice and --labels take one recording at a time"
-        )
-        if voice is not None:
-            voices, choice = self._find_voices(sources[0], rate, preset, model)
-            recording, notes = voices.excerpt(voice, name)
-            recordings = [recording]
-        elif labels:
-            recording, notes = excerpts.labelled(sources[0], rate, Path(labels), name, self.list())
-            recordings = [recording]
-        else:
-            recordings, notes = [read_recording(source, rate) for source in sources], []
-        check_enough_speech(recordings)
-        choice = self._first_choice(preset, model) if voice is None else choice
+        request = ModelRequest(self.store, self._models, preset, model)
+        recordings, notes = chosen_speech(request, name, self.list(), sources, rate, voice=voice, labels=labels)
         several: OnSeveralVoices = "keep all" if force else "refuse" if voice is None else "keep the longest"
         try:
-            with self.store.changing() as manifest:
-                if choice and not manifest.preset:
-                    manifest = self._cache.models.adopt(manifest, choice)
-                    if choice.shortfall:
-                        notes = [*notes, f"{choice.shortfall}; later, run: {presets.upgrade_command(self.path)}"]
-                else:
-                    self._cache.models.check_same(manifest, preset, model)
+            with request.changing() as (manifest, shortfalls):
+                cache = self._cache(manifest)
                 enrolled = add_person(
-                    self.store, self._cache, manifest, name, recordings, start_over=replace, several=several
+                    self.store, cache, manifest, name, recordings, start_over=replace, several=several
                 )
         except SeveralVoicesError as found:
             if labels:
                 raise SeveralVoicesError(f"by {name}'s labels, {found}. Check the labels, or add --force") from None
             options = {"--home": self.path, "--preset": preset, "--model": model}
-            alone = Voices.find(*self._hearing(choice), sources[0], rate) if len(sources) == 1 else None
-            raise SeveralVoicesError(advice(str(found), alone, name, options)) from None
-        return dataclasses.replace(enrolled, warnings=(*notes, *enrolled.warnings))
+            voices = Voices.find(request, sources[0], rate) if len(sources) == 1 else None
+            raise SeveralVoicesError(advice(str(found), voices, name, options)) from None
+        return dataclasses.replace(enrolled, warnings=(*notes, *shortfalls, *enrolled.warnings))
+
+    def _cache(self, manifest: Manifest) -> ModelCache:
+        return ModelCache(self.store, self._models.open(manifest))
 
     def voices(
         self,
@@ -120,28 +122,10 @@ class Home:
         rate: int = RATE,
     ) -> builtins.list[ListedVoice]:
         """Needs no members, and makes no home. `samples` is a folder that gets a few seconds of each voice."""
-        voices, choice = self._find_voices(source, rate, preset, model)
-        if choice and choice.shortfall:
+        voices = Voices.find(request := ModelRequest(self.store, self._models, preset, model), source, rate)
+        if (choice := request.choice()) and choice.shortfall:
             log.warning("%s", choice.shortfall)
         return voices.listed(self.household() if self.list() else None, Path(samples) if samples else None)
-
-    def _first_choice(self, preset: str | None, model: str | Path | None) -> presets.Choice | None:
-        """None if the home has its model already."""
-        return None if self.store.read().preset else presets.choose(preset, model)
-
-    def _hearing(self, choice: presets.Choice | None) -> tuple[Model, SegmentationNetwork | None]:
-        if choice:
-            return choice.model(), SegmentationNetwork(choice.segmentation) if choice.segmentation else None
-        return self._cache.models.model(manifest := self.store.read()), self._cache.models.segmentation(manifest)
-
-    def _find_voices(
-        self, source: Source, rate: int, preset: str | None, model: str | Path | None
-    ) -> tuple[Voices, presets.Choice | None]:
-        if isinstance(source, str | Path):
-            Path(source).stat()  # a mistyped name is said before anything is fetched
-        if not (choice := self._first_choice(preset, model)):
-            self._cache.models.check_same(self.store.read(), preset, model)
-        return Voices.find(*self._hearing(choice), source, rate), choice
 
     def people(self) -> builtins.list[roster.ListedPerson]:
         """The members and then the calibration guests, each with their takes."""
@@ -161,7 +145,7 @@ class Home:
 
     def check(self, *, repair: bool = False) -> CheckReport:
         """Verifies every recording. `repair` first rebuilds the list of people from the records beside them."""
-        return check_home(self.store, self._cache.models.model, repair=repair)
+        return check_home(self.store, lambda manifest: self._models.open(manifest).model, repair=repair)
 
     def convert(self, preset: str | None = None, model: str | Path | None = None) -> str:
         """Rebuilds every member from the stored audio under another model, and returns that model's name.
@@ -172,15 +156,15 @@ class Home:
             require(content := fetch_segmentation(), "the home is unchanged")
             with self.store.changing() as manifest:
                 self.store.commit(dataclasses.replace(manifest, segmentation=self.store.add_network(content or b"")))
-                return self._cache.models.name(manifest)
+                return self._models.open(manifest).name
         require(preset or model, "say what to convert to, with --preset or --model")
         require(self.store.read().preset, f"nobody has been enrolled in {self.path}")
         choice = presets.choose(preset, model)
         with self.store.changing() as manifest:
-            manifest = self._cache.models.adopt(manifest, choice)
-            self._cache.fill(manifest)
+            manifest = adopt(self.store, manifest, choice)
+            self._cache(manifest).fill(manifest)
             self.store.commit(manifest)
-            return self._cache.models.name(manifest)
+            return self._models.open(manifest).name
 
     def identify(
         self,
@@ -205,14 +189,9 @@ class Home:
         progress: Callable[[float, float], None] | None = None,
     ) -> Iterator[Answer]:
         """`identify`, as an iterator. `progress` is told the seconds read and their total."""
-        household, name = self.household(), name_of(source)
-        stream = open_source(source, rate)
-        heard = Recording(household, name, stream.channels, whole=whole, per_channel=per_channel, guest_rate=guest_rate)
-        for block in stream.blocks:
-            yield from heard.push(block)
-            if progress:
-                progress(heard.position / RATE, stream.seconds)
-        yield from heard.close()
+        yield from _answers(
+            self.household(), source, rate, progress, whole=whole, per_channel=per_channel, guest_rate=guest_rate
+        )
 
     def stream(
         self,
@@ -245,14 +224,10 @@ class Home:
         """`extra["match"]` is true, false, or None where there is nothing to judge: no speech, or several voices."""
         name, household = clean_name(name), self.household()
         require(name in household.names, f"{name} is not enrolled in {self.path}")
-        thresholds = household.thresholds(guest_rate, alone=True)
-        (answer,), match = self.identify(source, whole=True, guest_rate=guest_rate, rate=rate), None
+        (answer,), match = _answers(household, source, rate, whole=True, guest_rate=guest_rate, alone=True), None
         if answer.threshold is not None and answer.decision != "overlap":
-            own, least = (
-                answer.scores[name],
-                answer.threshold - household.thresholds(guest_rate).min_score + thresholds.min_score,
-            )
-            match = own > least and max(answer.scores.values()) - own <= thresholds.min_difference
+            own, best = answer.scores[name], max(answer.scores.values())
+            match = own > answer.threshold and best - own <= household.thresholds(guest_rate).min_difference
         return dataclasses.replace(answer, extra={"match": match})
 
     def listen(self, device: str | int | None = None, **options: Any) -> Iterator[Answer]:
@@ -266,19 +241,20 @@ class Home:
 
         Other names than members' are guests.
         """
-        recordings = calibration_recordings(Path(folder), self.household().names)
-        labelled = [Labelled(name, recording.name, recording.samples) for name, recording in recordings]
+        self.household()  # says so if nobody is enrolled, before a home is made
         with self.store.changing() as manifest:
+            names = sorted(person.name for person in manifest.members)
+            recordings, cache = calibration_recordings(Path(folder), names), self._cache(manifest)
+            labelled = [Labelled(name, recording.name, recording.samples) for name, recording in recordings]
             members = recorded_members(manifest.members, [name for name, _ in recordings])
-            require(members, f"{folder} needs speech of a member, and of someone else")
-            report = calibrate(self._cache.unshifted(manifest, members), labelled, guest_rate)
+            report = calibrate(cache.unshifted(members), labelled, guest_rate)
             takes = [(name, self.store.add_take(r.samples, r.speech_seconds, r.name)) for name, r in recordings]
             people = (
                 Person(name, tuple(take for owner, take in takes if owner == name)) for name in sorted(dict(takes))
             )
             manifest = dataclasses.replace(manifest, calibration=tuple(people))
             self.store.commit(manifest, erase=self.store.takes_of(role="calibration"))
-            self._cache.shift(manifest, report.shift)
+            cache.fill(manifest)
         return report
 
     def reset_calibration(self) -> None:
@@ -303,10 +279,10 @@ class Home:
             manifest = self.store.usable()
             require(manifest.members, f"nobody is enrolled in {self.path}; use `arasid enroll NAME FILE`")
             try:
-                state = manifest, self._cache.models.digest(manifest)
+                state = manifest, (opened := self._models.open(manifest)).digest
                 known = self._household  # read once, since another thread may replace it
                 if not known or known[0] != state:
-                    known = self._household = state, self._cache.household(manifest)
+                    known = self._household = state, ModelCache(self.store, opened).household(manifest)
                 return known[1]
             except (OSError, ArasidError):
                 if self.store.usable() == manifest:  # or else a take proved faulty, or the home changed meanwhile

@@ -11,13 +11,12 @@ from arasid.arrays import RATE
 from arasid.audio.files import encode_audio
 from arasid.conversation.household import Household
 from arasid.conversation.naming import name_voices
-from arasid.conversation.speech import SegmentationNetwork
 from arasid.conversation.voices import Voice, find_voices
 from arasid.errors import require
 from arasid.files import PRIVATE_FILE, atomic_file
 from arasid.home import excerpts
+from arasid.home.models import ModelRequest
 from arasid.home.recordings import Recording, Source, name_of, open_source
-from arasid.systems.model import Model
 
 SAMPLE_S = 8
 FEWEST_ADVISED_S, MOST_ADVISED = 3, 8
@@ -42,8 +41,10 @@ class Voices:
     found: Sequence[Voice]
 
     @staticmethod
-    def find(model: Model, network: SegmentationNetwork | None, source: Source, rate: int) -> "Voices":
-        stream = open_source(source, rate)
+    def find(request: ModelRequest, source: Source, rate: int) -> "Voices":
+        if isinstance(source, str | Path):
+            Path(source).stat()  # a mistyped name is said before anything is fetched
+        (model, network), stream = request.networks(), open_source(source, rate)
         return Voices(source, rate, find_voices(model, network, stream.channels, stream.blocks))
 
     @staticmethod
