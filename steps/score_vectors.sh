@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Scores trials from stored i-vectors or embeddings: by the system's back end.
+# Scores a Kaldi or VoxCeleb trial list from stored i-vectors or embeddings, by the system's back end.
 # Usage: steps/score_vectors.sh <system-dir> <enroll.scp> <test.scp> <trials> <scores>
 set -euo pipefail
 

@@ -73,7 +73,7 @@ def scores_and(path):
 
 FILES = {
     "conf": (lambda path: read_conf(path, Bank), "--kind=plate # why\n--wet-dry-mix=0.2,0.3\n--pre-delay=0\n"),
-    "trials": (lambda path: list(trials.read_trials(path)), "a b target\n1 x/1.wav x/2.wav\n"),
+    "trials": (lambda path: trials.read_trials(path).targets, "a b target\n1 x/1.wav x/2.wav\n"),
     "scores": (scores_and, "a b 1.5\na c -2\n"),
     "rttm": (read_labels, "SPEAKER f 1 0.5 2 <NA> <NA> ann <NA> <NA>\n"),
     "audacity": (read_labels, "0.5\t2,5\tann\n\\\t100\t200\n"),
@@ -147,16 +147,14 @@ def test_damaged_data_directories(folder, name, data):
 
 
 @many
-@given(damaged("a b\nc d\ne f\n") | damaged("a b target\nc d target\n"))
+@given(damaged("a b\nc d\ne f\n") | damaged("a b target\nc d imp\n") | damaged("1 a b\n0 c d\n"))
 def test_trials_read_by_blocks_equal_trials_read_by_lines(folder, text):
-    path = tables(folder, pairs=text) / "pairs"
-    rows = [line.split() for line in path.read_text().split("\n") if line.split()]
-    if all(len(row) in (2, 3) for row in rows):
-        found = [pair for block in trials.trial_blocks(path) for pair in zip(*block, strict=True)]
-        assert found == [tuple(row[:2]) for row in rows]
-    else:
-        with pytest.raises(ArasidError):
-            list(trials.trial_blocks(path))
+    def read(text):
+        with suppress(ArasidError):
+            found = trials.read_trials(tables(folder, pairs=text) / "pairs")
+            return [(found.pair(row), label) for row, label in enumerate(found.labels)]
+
+    assert read(text) == read(text.replace("\n", "\n\n"))  # blank lines rule out the quick way
 
 
 @given(st.text(st.characters(codec="utf-8", exclude_characters="\0"), min_size=1, max_size=8))

@@ -139,5 +139,5 @@ def test_voxceleb_paths_and_absent_utterances(tmp_path):
         tmp_path, vox="1 s/v/1.wav s/v/2.wav\n", kaldi="s s-v-1 target\ns gone target\ns lost target\ns s-v-2 target"
     )
     assert resolve_trials(tmp_path / "vox", {}, utterances) == [("s-v-1", "s-v-2", True)]
-    with pytest.raises(ArasidError, match=r"2 of 4 trials .* gone"):
+    with pytest.raises(ArasidError, match=r"2 of 4 trials .* 'gone'"):
         resolve_trials(tmp_path / "kaldi", {"s": []}, utterances)

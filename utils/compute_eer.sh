@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Prints EER, minDCF and Cllr, joining scores to trials on their ids.
+# Prints EER, minDCF and Cllr, joining scores to a Kaldi or VoxCeleb trial list on their ids or paths.
 # Usage: utils/compute_eer.sh [options] <scores> <trials>
 # shellcheck disable=SC2034
 set -euo pipefail

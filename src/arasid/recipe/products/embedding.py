@@ -1,0 +1,58 @@
+"""Takes in a user's model as a system, and embeds a data directory with it."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from arasid import storage
+from arasid.arrays import Array, chunks
+from arasid.recipe.data.datadir import Utterance, read_data_dir
+from arasid.recipe.data.sources import load_readable
+from arasid.recipe.engine.parallel import Launcher
+from arasid.recipe.engine.step import making, report_skipped
+from arasid.recipe.products.models import check_product, load_vector_system
+from arasid.recipe.products.vectors import EMBEDDING, write_vectors
+from arasid.systems.networks import read_network
+from arasid.systems.shipped import SHIPPED
+from arasid.systems.vector import VectorSystem
+
+Entries = list[tuple[str, str, Array]]
+
+
+def import_system(source: str, system: Path) -> None:
+    """`source` is a pretrained network, a model folder, or `builtin`."""
+    path = SHIPPED / source if source == "builtin" else Path(source)
+    local = path if path.exists() else None
+    with making("import_network", system, [local], None if local else source) as step:
+        if (path / storage.DESCRIPTION).exists():
+            storage.save(step.output, load_vector_system(path))
+        else:
+            network = read_network(source)
+            network.probe()  # refuses now a file that cannot be run
+            storage.save(step.output, VectorSystem(network))
+
+
+def embed_chunk(system: Path, utterances: Sequence[Utterance]) -> tuple[Entries, list[str]]:
+    """Each utterance's key, speaker and vector (dimensions,); and what went wrong with the others."""
+    embedder, problems, vectors = load_vector_system(system).embedder, list[str](), []
+    for utterance, samples in load_readable(utterances, problems):
+        if len(features := embedder.features(samples)):
+            vectors.append((utterance.id, utterance.speaker, embedder.vector(features)))
+        else:
+            problems.append(f"{utterance.id}: no speech was found in {utterance.source}")
+    return vectors, problems
+
+
+def embed_data(system: Path, data: Path, vectors: Path, launcher: Launcher) -> None:
+    """Makes `vectors` a folder of embeddings. Memory holds one chunk of them at a time."""
+    check_product(system)
+    embedder, utterances, problems = load_vector_system(system).embedder, read_data_dir(data), list[str]()
+    with making("extract_embeddings", vectors, [system, data], None, launcher) as step:
+
+        def entries() -> Iterator[Entries]:
+            for found, own in step.jobs.map("extract", partial(embed_chunk, system.resolve()), chunks(utterances, 100)):
+                problems.extend(own)
+                yield found
+
+        write_vectors(step, embedder, EMBEDDING, entries())
+        report_skipped(problems, len(utterances))
