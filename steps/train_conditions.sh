@@ -9,6 +9,7 @@ cmd=run.py                               # job runner
 config=conf/conditions.conf              # options
 opts=""                                  # overrides, as in "--name=value"
 frontend_config=conf/frontend_avila.conf # the front end that made the features
+frontend_opts=""                         # overrides, as in "--cmn=true"
 held_out=""                              # speakers who calibrate the scores and do not train
 
 # shellcheck source=utils/step.sh

@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 
 from arasid import storage
+from arasid.errors import require
 from arasid.frontend.settings import FrontEnd
 from arasid.models.ivector import ExtractorSettings
 from arasid.models.ubm_training import UbmSettings
@@ -61,7 +62,8 @@ def train_one(
     name, rt60s, stored = task
     parts = [segment_of(utterance, frames) for utterance, frames in segments(stored, front_end)]
     training = [part for part in parts if part.speaker not in held_out]
-    calibration = [part for part in parts if part.speaker in held_out] or training
+    calibration = [part for part in parts if part.speaker in held_out] if held_out else training
+    require(calibration, f"no held-out speaker has a copy in the condition {name}, so it cannot be calibrated")
     systems, dimensions = train_condition(front_end, training, calibration, *settings.parts())
     return Condition(name, rt60s, systems), dimensions
 
@@ -76,9 +78,10 @@ def run(
     config: Path,
     frontend_config: Path,
     opts: str = "",
+    frontend_opts: str = "",
     held_out: Path | None = None,
 ) -> None:
-    settings, front_end = read_conf(config, ConditionSettings, opts), read_front_end(frontend_config)
+    settings, front_end = read_conf(config, ConditionSettings, opts), read_front_end(frontend_config, frontend_opts)
     stored, blind, responses = (
         stored_features(data, front_end),
         load_product(estimator, RoomEstimator, 7),
@@ -90,6 +93,8 @@ def run(
     tasks.sort(key=lambda task: -len(task[2]))
     inputs = [data, data / FEATURES, rooms, estimator, held_out, config, frontend_config]
     with making("train_conditions", models, inputs, [settings, front_end], launcher) as step:
+        if not held_out:
+            log.warning("without --held-out, scores are calibrated on the training speakers, and are overconfident")
         trained = list(
             step.jobs.map("condition", partial(train_one, front_end, settings, speakers_in(held_out)), tasks)
         )
