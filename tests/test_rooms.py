@@ -113,3 +113,15 @@ def test_a_click_keeps_its_time_through_a_late_48_khz_response(tmp_path):
     assert len(heard) == len(click)
     assert sorted(np.argsort(-heard)[:2]) == [RATE, RATE + 1600]
     assert np.abs(heard).max() <= 1.0001
+
+
+def test_colouring_changes_the_spectrum_and_leaves_the_room():
+    plain, coloured = (simulate(RoomSettings(distance=(3,), num_responses=3, colouring=db)) for db in (0, 6))
+    edges = [100, 200, 400, 800, 1600, 3200, 6400]
+    shapes = []
+    for (_, _, room), (_, _, heard) in zip(plain, coloured, strict=True):
+        before, after = (np.add.reduceat(np.abs(np.fft.rfft(r, 16000)) ** 2, edges) for r in (room, heard))
+        shapes.append(10 * np.log10(after / before))
+        assert measure_rt60(heard, 16000) == pytest.approx(measure_rt60(room, 16000), rel=0.25)
+    assert 3 < np.std(shapes, axis=1).mean() < 12
+    assert np.std(shapes[0] - shapes[1]) > 2

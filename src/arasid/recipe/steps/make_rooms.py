@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from arasid.arrays import Array, seeded
 from arasid.errors import require
 from arasid.recipe.data.conf import read_conf
@@ -10,6 +12,9 @@ from arasid.recipe.data.room_sets import read_recordings, write_rooms
 from arasid.recipe.engine.step import making
 from arasid.rooms.response import rt_name
 from arasid.rooms.shoebox import place, random_room, shoebox_response
+from arasid.rooms.statistical import through_microphone
+
+MICROPHONE_RINGING = 256  # samples, either side of a click
 
 
 @dataclass(frozen=True)
@@ -22,12 +27,15 @@ class RoomSettings:
     """Length, width and height in metres. Without it, every response has a room of its own."""
     num_responses: int = 8
     seed: str = "test"
+    colouring: float = 0
+    """Above 0, each response has a random microphone of its own, whose broad shape has this spread in decibels."""
 
     def __post_init__(self) -> None:
         require(self.label in ("distance", "rt60"), "label must be distance or rt60")
         require(min(self.distance) > 0, "each distance must be above 0")
         require(len(self.size) in (0, 3), "size takes a length, a width and a height")
         require(1 <= self.num_responses <= 1000, "num-responses must be 1 to 1000")
+        require(0 <= self.colouring <= 20, "colouring must be 0 to 20 dB")
 
 
 def simulate(settings: RoomSettings) -> list[tuple[str, float | None, Array]]:
@@ -46,6 +54,9 @@ def simulate(settings: RoomSettings) -> list[tuple[str, float | None, Array]]:
                 response = shoebox_response(settings.size, rt60, *spots, int(rng.integers(2**31)))
             else:
                 response = random_room(rng, rt60, distance)
+            if settings.colouring:
+                response = through_microphone(np.pad(response, MICROPHONE_RINGING), rng, settings.colouring)
+                response /= np.abs(response).max()
             rooms.append((f"{distance:g}m" if by_distance else rt_name(rt60), rt60, response))
     return rooms
 
