@@ -41,7 +41,8 @@ def _hear_person(work: Work, task: tuple[str, Sequence[Utterance], Path]) -> lis
     return problems
 
 
-def _hear_people(step: Step, work: Work, people: People, folder: Path) -> list[Path]:
+def hear_people(step: Step, work: Work, people: People, folder: Path) -> list[Path]:
+    """For each person, a file in `folder` of what `work` makes of their recordings."""
     tasks = list(zip(people, people.values(), _files(folder, people), strict=True))
     done = step.jobs.map("enroll", partial(_hear_person, work), tasks)
     report_skipped([problem for problems in done for problem in problems], sum(map(len, people.values())))
@@ -54,7 +55,7 @@ def _speaker(system: Path, bank: Bank, recordings: list[Array]) -> SpeakerModel:
 
 def enroll_people(step: Step, system: Path, bank: Bank, people: People) -> list[Path]:
     """The file that holds each person's speaker model."""
-    return _hear_people(step, partial(_speaker, system.resolve(), bank), people, step.scratch)
+    return hear_people(step, partial(_speaker, system.resolve(), bank), people, step.scratch)
 
 
 def read_speakers(paths: Sequence[Path]) -> list[SpeakerModel]:
@@ -78,7 +79,7 @@ def _statistics(system: Path, bank: Bank, recordings: list[Array]) -> dict[str, 
 
 def gather_statistics(step: Step, system: Path, bank: Bank, people: People) -> None:
     write_text(step.output / SUBJECT, _subject(system, bank, people))
-    _hear_people(step, partial(_statistics, system.resolve(), bank), people, step.output)
+    hear_people(step, partial(_statistics, system.resolve(), bank), people, step.output)
 
 
 def _speaker_from_statistics(system: Path, task: tuple[Path, Path]) -> None:
