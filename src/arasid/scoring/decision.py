@@ -16,7 +16,10 @@ LLR_MIN_DIFFERENCE = 1.4  # the best member must be four times as likely as the 
 
 @dataclass(frozen=True)
 class Evidence:
-    """What a stretch of speech says about each member. Both arrays are shaped (members,)."""
+    """What a stretch of speech says about each member. Both arrays are shaped (members,).
+
+    `Thresholds.judge` also takes many stretches at once, shaped (..., members).
+    """
 
     scores: Array
     lift: Array
@@ -52,11 +55,14 @@ class Thresholds:
         """The score that each member must pass."""
         return self.min_score + evidence.lift
 
+    def judge(self, evidence: Evidence) -> tuple[Array, Array, Array]:
+        """For each stretch: the best member, the score that they must pass, and whether the next is too close."""
+        scores, best = evidence.scores, evidence.scores.argmax(axis=-1)
+        needed = np.take_along_axis(self.needed(evidence), best[..., None], -1)[..., 0]
+        return best, needed, (np.diff(np.sort(scores)[..., -2:]) <= self.min_difference).any(axis=-1)
+
     def decide(self, evidence: Evidence) -> Verdict:
-        best, *others = np.argsort(-evidence.scores)
-        score, needed = evidence.scores[best], float(self.needed(evidence)[best])
-        if not score > needed:
-            return Verdict("unknown", None, needed)
-        if others and score - evidence.scores[others[0]] <= self.min_difference:
-            return Verdict("undecided", None, needed)
-        return Verdict("speaker", int(best), needed)
+        best, needed, too_close = self.judge(evidence)
+        if not evidence.scores[best] > needed:
+            return Verdict("unknown", None, float(needed))
+        return Verdict("undecided", None, float(needed)) if too_close else Verdict("speaker", int(best), float(needed))

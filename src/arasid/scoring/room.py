@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from arasid.arrays import Array
-from arasid.scoring.decision import LLR_MIN_DIFFERENCE
+from arasid.scoring.decision import LLR_MIN_DIFFERENCE, Evidence, Thresholds
 from arasid.scoring.guests import GUEST_RATE, GuestThreshold
 
 # In log-likelihood ratios. Chosen on the calibration corpora: see docs/thresholds.md.
@@ -42,10 +42,9 @@ class ErrorRates:
 
 def best_margins(guests: GuestThreshold, scores: Array, qualities: Array, guest_rate: float) -> tuple[Array, Array]:
     """For scores (..., members): the best member, and their score less their threshold; -inf if undecided."""
-    members, best = scores.shape[-1], scores.argmax(axis=-1)
-    margins = scores - guests.lift(scores, qualities) - guests.level(guest_rate, members, members)
-    close = members > 1 and np.diff(np.sort(scores)[..., -2:])[..., 0] <= LLR_MIN_DIFFERENCE
-    return best, np.where(close, -np.inf, np.take_along_axis(margins, best[..., None], -1)[..., 0])
+    thresholds = Thresholds(guests.level(guest_rate, scores.shape[-1], scores.shape[-1]), LLR_MIN_DIFFERENCE)
+    best, needed, too_close = thresholds.judge(Evidence(scores, guests.lift(scores, qualities)))
+    return best, np.where(too_close, -np.inf, scores.max(axis=-1) - needed)
 
 
 def stranger_margins(guests: GuestThreshold, trials: RoomTrials, guest_rate: float) -> Array:
