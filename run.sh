@@ -32,6 +32,8 @@ distant_tests=(distant ${measured:+"$measured"})
 rt_tests=(rt ${measured:+"rt_$measured"} ${trials:+trials})
 backends=${embedding:+cosine plda}
 backend_key() { [ "$1" = cosine ] || echo "backend=$1"; }
+# intervals SET: a set of one condition has no mean line, so its own lines carry the interval.
+intervals() { case $1 in distant | rt) echo --intervals=false ;; *) echo --intervals=true ;; esac }
 # embed SET: the network hears each set once, whichever back ends score it.
 embed() { [ -z "$embedding" ] || steps/extract_embeddings.sh "${jobs[@]}" "$exp/neural/cosine" "$data/test_$1" "$exp/neural/test_$1"; }
 
@@ -81,9 +83,12 @@ if stage 2 "features and voice activity"; then
   done
 fi
 
-if stage 3 "UBM and overlap detector"; then
+if stage 3 "UBMs and overlap detector"; then
   steps/train_ubm.sh "${jobs[@]}" --config "$conf/ubm.conf" --frontend-config "$conf/frontend.conf" \
     "$data/background" "$exp/ubm"
+  # ARASID's own baseline is plain MFCC, with no bank.
+  steps/train_ubm.sh "${jobs[@]}" --config "$conf/ubm.conf" --frontend-config "$conf/frontend.conf" \
+    --frontend-opts "--cmn=false --warp=false" "$data/background" "$exp/ubm_mfcc"
   steps/train_overlap.sh "${jobs[@]}" --config "$conf/overlap.conf" "$data/background" "$data/held_out" "$exp/overlap"
 fi
 
@@ -108,15 +113,17 @@ if stage 6 "enrol with the room bank, identify"; then
   [ ! -d "$exp/plda" ] || systems+=(plda) # stages 4 and 5 may be skipped
   for system in "${systems[@]}"; do
     for set in "${distant_tests[@]}"; do
-      steps/identify.sh "${jobs[@]}" --bank-config "$conf/bank.conf" --statistics "$exp/statistics" \
+      steps/identify.sh "${jobs[@]}" --bank-config "$conf/bank.conf" --statistics "$exp/statistics" "$(intervals "$set")" \
         "$exp/$system" "$data/enroll" "$data/test_$set" "$exp/identify/${system}_$set"
     done
   done
   for set in "${distant_tests[@]}"; do
+    steps/identify.sh "${jobs[@]}" --bank-config "$conf/bank.conf" --bank-opts --kind=none --keys features=mfcc \
+      "$(intervals "$set")" "$exp/ubm_mfcc" "$data/enroll" "$data/test_$set" "$exp/identify/mfcc_$set"
     embed "$set"
     for backend in $backends; do
       steps/identify.sh "${jobs[@]}" --bank-config "$conf/bank.conf" --keys "$(backend_key "$backend")" \
-        --embeddings "$exp/neural/test_$set" \
+        --embeddings "$exp/neural/test_$set" "$(intervals "$set")" \
         "$exp/neural/$backend" "$data/enroll" "$data/test_$set" "$exp/identify/neural_${backend}_$set"
     done
   done
@@ -146,11 +153,11 @@ if stage 7 "RT estimator, multi-condition models, verify"; then
     [ "$set" != trials ] || list=$trials
     steps/estimate_rooms.sh "${jobs[@]}" "$exp/rt_estimator" "$data/test_$set" "$exp/estimates/$set"
     tested=("$data/enroll" "$data/test_$set" "$exp/estimates/$set")
-    steps/verify.sh "${jobs[@]}" --trials "$list" "$exp/conditions" "${tested[@]}" "$exp/verify/$set"
+    steps/verify.sh "${jobs[@]}" --trials "$list" "$(intervals "$set")" "$exp/conditions" "${tested[@]}" "$exp/verify/$set"
     embed "$set"
     for backend in $backends; do
       steps/verify.sh "${jobs[@]}" --trials "$list" --keys "$(backend_key "$backend")" \
-        --embeddings "$exp/neural/test_$set" \
+        --embeddings "$exp/neural/test_$set" "$(intervals "$set")" \
         "$exp/neural/conditions_$backend" "${tested[@]}" "$exp/verify/neural_${backend}_$set"
     done
   done
@@ -173,7 +180,7 @@ if stage 8 "report and export"; then
   steps/export_model.sh "${model[@]}" "$exp/model"
 
   results=()
-  for set in "${distant_tests[@]}"; do results+=("$exp"/identify/{ubm,plda}_"$set"); done
+  for set in "${distant_tests[@]}"; do results+=("$exp"/identify/{mfcc,ubm,plda}_"$set"); done
   for set in "${rt_tests[@]}"; do results+=("$exp"/{verify,estimates}/"$set"); done
   for backend in $backends; do
     for set in "${distant_tests[@]}"; do results+=("$exp/identify/neural_${backend}_$set"); done

@@ -12,7 +12,7 @@ statistics=""              # from gather_statistics.sh; without them, people are
 embeddings=""              # of the tests, from extract_embeddings.sh; without them, a network hears the audio
 group_size=4               # people in a home
 all_fusions=false          # add the fusions of ARASID's Table 4
-intervals=false            # add 95% intervals
+intervals=false            # give every line a 95% interval, and not only the means
 keys=""                    # key=value pairs to add to each result line
 
 # shellcheck source=utils/step.sh

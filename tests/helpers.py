@@ -142,7 +142,9 @@ def toy_inputs(folder):
 def figure(results, keys, metric):
     return float(
         re.search(
-            rf"^%{metric} ([\d.]+) (?:\[ \d+ / \d+ \] )?{re.escape(keys)}(?: minDCF\S+ Cllr\S+)?$", results, re.M
+            rf"^%{metric} ([\d.]+) (?:\[ \d+ / \d+ \] )?{re.escape(keys)}(?: minDCF\S+ Cllr\S+)?(?: ci95\S+)?$",
+            results,
+            re.M,
         )[1]
     )
 

@@ -9,7 +9,7 @@ from arasid import ArasidError
 from arasid.frontend.settings import FrontEnd
 from arasid.recipe.data.conf import read_conf
 from arasid.recipe.data.microphones import read_microphones
-from arasid.recipe.steps.report import recorded_command
+from arasid.recipe.report.settings import recorded_command
 
 
 def test_conf_files_follow_kaldis_syntax(tmp_path):
@@ -104,7 +104,7 @@ def test_bad_shell_options_are_refused(script, words, message):
 
 
 def test_the_recorded_command_keeps_what_changes_a_figure_and_no_path():
-    words = ["./run.sh", "--stop_stage=3", "--corpus", "/home/me", "--snrs", "20 10", "--own-conf=/x", "--nj", "2"]
+    words = ["./run.sh", "--corpus=/home/me", "--snrs=20 10", "--own-conf=/x"]
     assert recorded_command(words) == "./run.sh --corpus $CORPUS --snrs '20 10' --own-conf $OWN_CONF"
 
 

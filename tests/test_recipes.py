@@ -53,7 +53,7 @@ def test_measured_rooms_and_a_users_trials(toy):
     assert figure(results, "system=gmm setup=baseline condition=trials", "EER") == 0
     assert len((toy / "top/exp/verify/trials/scores.gmm.baseline").read_text().splitlines()) == 4
     assert str(toy) not in results
-    assert "holds another corpus" in run("./run.sh", "--work", toy / "top", status=1).stderr
+    assert "holds another corpus" in run("./run.sh", "--work", toy / "top", "--forget", "all", status=1).stderr
 
 
 def toy_command(toy, work):

@@ -135,6 +135,7 @@ def test_the_synthetic_recipe_runs_whole(synthetic):
         "accuracy.png",
         "eer.png",
         "det_rt.png",
+        "det_rt_by_condition.png",
         "margins.png",
     }
 

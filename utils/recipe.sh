@@ -2,6 +2,11 @@
 # What run.sh and the recipes in egs/ share. Source it after the defaults, which must include
 # stage, stop_stage, work, conf, nj and cmd. It leaves the shell at the repository's root.
 
+# The recipe's options are the variables that it sets above the line that sources this.
+_names=()
+for _name in $(sed '/^[^#]*recipe\.sh/q' "$0" | grep -oE '(^|[ ;])[a-z][a-z0-9_]*=' | tr -d ' ;=' | awk '!seen[$0]++'); do
+  [ -z "${!_name+set}" ] || _names+=("$_name")
+done
 _utils=$(dirname "${BASH_SOURCE[0]}")
 # shellcheck source=path.sh
 . "$_utils/../path.sh"
@@ -10,19 +15,12 @@ _utils=$(dirname "${BASH_SOURCE[0]}")
 # shellcheck source=utils/force.sh
 . "$_utils/force.sh"
 _recipe=$(cd "$(dirname "$0")" && pwd -P)
-_command=$(printf '%s\n' ".${_recipe#"$ARASID_ROOT"}/run.sh" "$@")
-# shellcheck source=utils/parse_options.sh
-. "$_utils/parse_options.sh"
-[ $# -eq 0 ] || die "unexpected argument '$1'; see --help"
+# shellcheck source=utils/remember.sh
+. "$_utils/remember.sh"
+_command=$(printf '%s\n' ".${_recipe#"$ARASID_ROOT"}/run.sh" "$_options" | sed '/^--top=/d')
 for _name in stage stop_stage; do
   case ${!_name} in "" | *[!0-9]*) die "--${_name//_/-} takes a number, not '${!_name}'" ;; esac
 done
-
-# Paths are taken from where the user stands.
-for _name in corpus work conf own_conf background rooms noise trials top meeting crema speechocean an4 arabic_commands; do
-  case ${!_name:-} in "" | /*) ;; *) printf -v "$_name" %s "$PWD/${!_name}" ;; esac
-done
-[ ! -e "${embedding:-}" ] || embedding=$(cd "$(dirname "$embedding")" && pwd -P)/$(basename "$embedding")
 cd "$ARASID_ROOT" || exit
 utils/setup_env.sh
 
@@ -41,6 +39,7 @@ jobs=(--nj "${nj:-$(getconf _NPROCESSORS_ONLN)}" --cmd "${cmd:-$train_cmd}")
 # stage N TITLE: true if stage N is to run.
 stage() {
   [ "$stage" -le "$1" ] && [ "$1" -le "$stop_stage" ] || return 1
+  _remember
   export ARASID_STAGE=$1
   echo "== Stage $1: $2 ($SECONDS s in)" >&2
 }
@@ -70,7 +69,7 @@ prepare_background() {
 
 # report [--option value ...] RESULT_DIR...: writes exp/RESULTS. A recipe in egs/ keeps a copy in its work folder.
 report() {
-  local options=(--about "$data/about.txt" --command "$_command")
+  local options=(--about "$data/about.txt" --command "$_command" --conf "$conf" --own-conf "${own_conf:-}")
   while [ "${1#--}" != "$1" ]; do
     options+=("$1" "$2")
     shift 2

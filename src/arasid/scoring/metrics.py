@@ -49,13 +49,24 @@ def chance_right(scores: Array, truth: Array, group_size: int) -> Array:
     return comb(beaten, others) / comb(scores.shape[1] - 1, others)
 
 
-def speaker_interval(values: Array, speakers: Array) -> tuple[float, float]:
-    """A 95% interval for the mean. Speakers are resampled, since one person's windows are not independent."""
-    _, index = np.unique(speakers, return_inverse=True)
-    sums, counts = np.bincount(index, values), np.bincount(index)
-    draws = seeded("bootstrap").integers(len(counts), size=(2000, len(counts)))
-    low, high = np.quantile(sums[draws].sum(axis=1) / counts[draws].sum(axis=1), [0.025, 0.975])
-    return float(low), float(high)
+def chance_named(scores: Array, truth: Array, group_size: int) -> Array:
+    """Shaped like `scores` (windows, people): the share of the homes around the talker in which each person wins."""
+    rows, rivals = np.arange(len(scores)), scores.shape[1] - 1
+    others, ahead = min(group_size - 1, rivals), scores > scores[rows, truth, None]
+    beaten = np.column_stack([(scores < own[:, None]).sum(axis=1) for own in scores.T]) - 1  # apart from the talker
+    chances = np.where(ahead, comb(beaten, others - 1), 0) / comb(rivals, others)
+    chances[rows, truth] = chance_right(scores, truth, group_size)
+    return chances
+
+
+def rival_effects(scores: Array, truth: Array, group_size: int) -> Array:
+    """Shaped like `scores` (windows, people): what a window's `chance_right` gains if a rival counts once more."""
+    rows, rivals = np.arange(len(scores)), scores.shape[1] - 1
+    others, beaten = min(group_size - 1, rivals), scores < scores[rows, truth, None]
+    when_present = beaten * comb(beaten.sum(axis=1, keepdims=True) - 1, others - 1) / comb(rivals - 1, others - 1)
+    effects = others / rivals * (when_present - chance_right(scores, truth, group_size)[:, None])
+    effects[rows, truth] = 0
+    return effects
 
 
 def margins(scores: Array, truth: Array, group_size: int, homes: int = 20) -> tuple[Array, Array]:

@@ -1,25 +1,26 @@
 """The papers' figures, from result lines and saved scores."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from scipy.special import ndtri
 
 from arasid.arrays import Array
+from arasid.recipe.report.results import FIGURES
 
-NOT_A_SERIES = {"metric", "value", "count", "total", "condition", "ci95", "minDCF", "Cllr", "position", "table"}
+NOT_A_SERIES = {"metric", "value", "count", "total", "condition", "position", "table", *FIGURES}
 PANEL_KEYS = ("protocol", "mood", "gaussians", "rooms", "snr")
 
 
-def _plain(text: object) -> str:
+def plain(text: object) -> str:
+    """Text that Matplotlib will not take for mathematics."""
     return str(text).replace("$", r"\$")
 
 
-def _panels(count: int) -> tuple[Figure, Array]:
+def make_panels(count: int) -> tuple[Figure, Array]:
+    """A figure, and its panels in reading order."""
     columns = min(count, 3 if count != 4 else 2)
     rows = -(-count // columns)
     figure = Figure(figsize=(max(6.4, 5.2 * columns), 4.0 * rows + 0.6), layout="constrained")
@@ -36,14 +37,14 @@ def _varying(table: pd.DataFrame) -> list[str]:
 
 
 def _label(keys: list[str], values: tuple[object, ...]) -> str:
-    return _plain(" ".join(f"{key}={value}" for key, value in zip(keys, values, strict=True) if value != ""))
+    return plain(" ".join(f"{key}={value}" for key, value in zip(keys, values, strict=True) if value != ""))
 
 
 def _curves(table: pd.DataFrame, panel_keys: list[str], axis_names: tuple[str, str], path: Path) -> None:
     """A panel for each value of `panel_keys`, and a line for each value of whatever else varies."""
     panels = list(table.groupby(panel_keys, sort=False)) if panel_keys else [((), table)]
     panels.sort(key=lambda panel: [str(value).zfill(8) if str(value).isdecimal() else str(value) for value in panel[0]])
-    figure, axes = _panels(len(panels))
+    figure, axes = make_panels(len(panels))
     lines: dict[str, Line2D] = {}
     for panel, (title, rows) in zip(axes, panels, strict=True):
         keys = [key for key in _varying(table) if key not in panel_keys]
@@ -80,21 +81,6 @@ def plot_eer(table: pd.DataFrame, path: Path) -> None:
     if rows["position"].nunique() > 1:
         panel_keys = [key for key in (*PANEL_KEYS, "system") if key in _varying(rows)]
         _curves(rows, panel_keys, ("reverberation time (s); 0 is clean", "EER (%)"), path)
-
-
-def plot_det(curves: Mapping[str, Array], path: Path) -> None:
-    """Each curve is miss and false-alarm rates, shaped (2, points)."""
-    figure, (panel,) = _panels(1)
-    figure.set_size_inches(6, 6)
-    ticks = np.array([0.1, 0.5, 1, 2, 5, 10, 20, 40, 60])
-    for name, curve in curves.items():
-        miss, alarm = ndtri(np.clip(curve, 1e-5, 1 - 1e-5))
-        panel.plot(alarm, miss, "--" if name.startswith("gmm") else "-", label=name.replace(".", " "))
-    limits, places, names = ndtri([0.001, 0.7]), ndtri(ticks / 100), [f"{tick:g}" for tick in ticks]
-    panel.set(xlim=limits, ylim=limits, xticks=places, yticks=places, xticklabels=names, yticklabels=names)
-    panel.set(xlabel="false alarms (%)", ylabel="misses (%)", title="All conditions pooled")
-    panel.legend(fontsize=8)
-    figure.savefig(path, dpi=110)
 
 
 def plot_margins(right: Array, wrong: Array, path: Path) -> None:

@@ -1,12 +1,13 @@
 """Estimates each utterance's reverberation time and class, and scores that against `utt2rt60` if there is one."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from arasid.arrays import Array, chunks
+from arasid.arrays import chunks
 from arasid.recipe.data.datadir import Utterance, read_data_dir
 from arasid.recipe.data.keys import join
 from arasid.recipe.data.sources import load_readable
@@ -14,7 +15,8 @@ from arasid.recipe.engine.parallel import Launcher
 from arasid.recipe.engine.step import making, report_skipped
 from arasid.recipe.products.estimates import write_estimates
 from arasid.recipe.products.models import load_product
-from arasid.recipe.report.results import condition_groups, count_line, mean_groups, write_results
+from arasid.recipe.report.resampling import Draws, number_speakers
+from arasid.recipe.report.results import Result, count_result, groups_and_means, is_mean, write_results
 from arasid.rooms.blind import RoomEstimate, RoomEstimator, rt_class
 
 
@@ -25,21 +27,26 @@ def estimate_chunk(
     return {u.id: estimator.estimate(samples) for u, samples in load_readable(utterances, problems)}, problems
 
 
-def result_lines(utterances: Sequence[Utterance], estimates: Sequence[RoomEstimate], keys: str) -> Iterator[str]:
+def result_lines(utterances: Sequence[Utterance], estimates: Sequence[RoomEstimate], keys: str) -> Iterator[Result]:
     truth, found = (np.array([item.rt60 for item in items]) for items in (utterances, estimates))
     right = {
         2: np.array([e.reverberant == (t > 0) for e, t in zip(estimates, truth, strict=True)]),
         4: np.array([e.rt_class == rt_class(t) for e, t in zip(estimates, truth, strict=True)]),
     }
-    groups: list[tuple[str, Array]] = condition_groups([utterance.condition for utterance in utterances])
-    for condition, rows in groups + [(name, np.concatenate(parts)) for name, parts in mean_groups(groups).items()]:
+    names, (speakers,) = number_speakers([utterance.speaker for utterance in utterances])
+    for condition, rows in groups_and_means([utterance.condition for utterance in utterances]):
         errors, varied = found[rows] - truth[rows], np.ptp(truth[rows]) > 0 and np.ptp(found[rows]) > 0
         correlation = f"correlation={np.corrcoef(found[rows], truth[rows])[0, 1]:.3f}" if varied else ""
-        yield join(
+        line = join(
             f"%RT60-RMSE {np.sqrt(np.mean(errors**2)):.3f}", condition, keys, f"bias={errors.mean():.3f}", correlation
         )
+        draws = Draws(names, speakers[rows])
+        squares = draws.mean(errors**2, speakers[rows])
+        rmse = replace(squares, values=np.sqrt(squares.values))
+        yield Result(line, rmse).with_interval(rmse.interval() if is_mean(condition) else None, 3)
         for classes, hits in right.items():
-            yield count_line("RT60-CLASS", hits[rows].sum(), len(rows), join(f"classes={classes}", condition, keys))
+            own, shares = join(f"classes={classes}", condition, keys), draws.mean(hits[rows], speakers[rows])
+            yield count_result("RT60-CLASS", hits[rows], own, shares, interval=is_mean(condition))
 
 
 def run(estimator: Path, data: Path, result: Path, *, launcher: Launcher, keys: str = "") -> None:

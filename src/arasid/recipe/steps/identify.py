@@ -1,7 +1,8 @@
 """Enrols each person with a room bank, scores every test window, and gives closed-set accuracy."""
 
 import logging
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from arasid.arrays import Array, chunks
 from arasid.errors import require
+from arasid.files import write_text
 from arasid.recipe.data.conf import read_conf
 from arasid.recipe.data.datadir import Utterance, by_speaker, read_data_dir
 from arasid.recipe.data.keys import join, parse_keys
@@ -18,26 +20,23 @@ from arasid.recipe.engine.step import making
 from arasid.recipe.products.enrolment import enroll_from_statistics, enroll_people, read_speakers
 from arasid.recipe.products.models import checked_system, load_system
 from arasid.recipe.products.readers import Reader, feature_readers
-from arasid.recipe.report.results import MARGINS, condition_groups, count_line, mean_groups, write_results
+from arasid.recipe.report.identification import Identification, talker_columns
+from arasid.recipe.report.results import MARGINS, write_results
 from arasid.rooms.banks import Bank
 from arasid.scoring.fusion import TABLE_4, Fusion
-from arasid.scoring.metrics import chance_right, margins, speaker_interval
+from arasid.scoring.metrics import margins
 from arasid.systems.base import EmbeddingScorer
 
 log = logging.getLogger(__name__)
 
 WINDOWS_AT_ONCE = 100
+Scored = Sequence[tuple[Population, Array]]
 
 
 @lru_cache(maxsize=1)
 def _scorer(folder: Path, speakers: tuple[Path, ...]) -> EmbeddingScorer:
     _scorer.cache_clear()  # or two populations' models would be held at once
     return load_system(folder).scorer(read_speakers(speakers))
-
-
-def _truth(population: Population, windows: Sequence[Utterance]) -> Array:
-    """Each window's talker, as a column of the population's scores."""
-    return np.searchsorted(population.people, [windows[row].speaker for row in population.rows])
 
 
 def score_chunk(folder: Path, fusions: Sequence[Fusion], task: tuple[tuple[Path, ...], Sequence[Reader]]) -> Array:
@@ -51,30 +50,27 @@ def score_chunk(folder: Path, fusions: Sequence[Fusion], task: tuple[tuple[Path,
     return scores
 
 
-def accuracy_lines(right: Array, windows: Sequence[Utterance], head: str, keys: str, intervals: bool) -> Iterator[str]:
-    """`right` (windows,) is the share of homes in which each window is named rightly."""
-    speakers = np.array([window.speaker.partition("@")[0] for window in windows])
-    groups = condition_groups([window.condition for window in windows])
-    for condition, rows in groups + [(name, np.concatenate(parts)) for name, parts in mean_groups(groups).items()]:
-        low, high = speaker_interval(100 * right[rows], speakers[rows])
-        interval = f"ci95={low:.1f}-{high:.1f}" if intervals else ""
-        yield count_line("ACC", right[rows].sum(), len(rows), join(head, condition, keys, interval))
-
-
-def _write_scores(
-    folder: Path, windows: Sequence[Utterance], scored: Sequence[tuple[Population, Array]], size: int
-) -> None:
-    with (folder / "scores").open("w", encoding="utf-8") as file:
+def _write_pairs(path: Path, windows: Sequence[Utterance], scored: Scored, *, labels: bool = False) -> None:
+    """Kaldi's scores file or, with `labels`, its trials. Windows without speech are in neither."""
+    with path.open("w", encoding="utf-8") as file:
         for population, table in scored:
-            for row, scores in zip(population.rows, table, strict=True):
-                pairs = zip(population.people, scores, strict=True)
-                file.writelines(
-                    f"{name} {windows[row].id} {score:.6f}\n" for name, score in pairs if np.isfinite(score)
-                )
-    gaps, won = map(
-        np.concatenate, zip(*(margins(table, _truth(p, windows), size) for p, table in scored), strict=True)
-    )
-    np.savez(folder / MARGINS, right=gaps[won], wrong=gaps[~won])
+            for row, scores in zip(population.rows, table.tolist(), strict=True):
+                for name, score in zip(population.people, scores, strict=True):
+                    if math.isfinite(score):
+                        label = "target" if name == windows[row].speaker else "nontarget"
+                        file.write(f"{name} {windows[row].id} {label if labels else f'{score:.6f}'}\n")
+
+
+def _write_tables(folder: Path, outcomes: Sequence[Identification], intervals: bool) -> None:
+    write_results(folder, (result for own in outcomes for result in own.results(intervals=intervals)))
+    for name, lines in (("per_spk", Identification.speaker_lines), ("confusion", Identification.confusion_lines)):
+        write_text(folder / name, "".join(f"{line}\n" for own in outcomes for line in lines(own)))
+
+
+def _write_margins(path: Path, windows: Sequence[Utterance], scored: Scored, size: int) -> None:
+    each = (margins(table, talker_columns(population, windows), size) for population, table in scored)
+    gaps, won = map(np.concatenate, zip(*each, strict=True))
+    np.savez(path, right=gaps[won], wrong=gaps[~won])
 
 
 def run(
@@ -121,13 +117,17 @@ def run(
         if unscored := sum(int(np.isnan(table[0, :, 0]).sum()) for table in tables):
             log.warning("%d of %d windows had no speech to score, and count as wrong", unscored, len(windows))
 
-        variants = [("none", "")] + [(bank.kind, f"fusion={f.name}" if n else "") for n, f in enumerate(fusions)]
-        head, lines, right = f"system={loaded.name}", list[str](), np.zeros(len(windows))
-        for number, (kind, fusion) in enumerate(variants if bank.size > 1 else variants[:1]):
-            for group, table in zip(groups, tables, strict=True):
-                right[group.rows] = chance_right(table[number], _truth(group, windows), group_size)
-            lines += accuracy_lines(right, windows, f"{head} bank={kind}", join(fusion, keys), intervals)
-        write_results(step.output, lines)
-        _write_scores(
-            step.output, windows, [(p, table[1]) for p, table in zip(groups, tables, strict=True)], group_size
-        )
+        # The bank, the keys and the scores file of each row of a table.
+        variants = [("none", "", "scores.none"), (bank.kind, "", "scores")]
+        variants += [(bank.kind, f"fusion={fusion.name}", f"scores.{fusion.name}") for fusion in fusions[1:]]
+        scored = [
+            [(group, table[row]) for group, table in zip(groups, tables, strict=True)] for row in range(len(variants))
+        ]
+        outcomes = []
+        for (kind, fusion, name), own in zip(variants, scored[: None if bank.size > 1 else 2], strict=False):
+            _write_pairs(step.output / name, windows, own)
+            head = f"system={loaded.name} bank={kind}"
+            outcomes.append(Identification(windows, own, group_size, head, join(fusion, keys)))
+        _write_tables(step.output, outcomes if bank.size > 1 else outcomes[:1], intervals)
+        _write_pairs(step.output / "trials", windows, scored[1], labels=True)
+        _write_margins(step.output / MARGINS, windows, scored[1], group_size)

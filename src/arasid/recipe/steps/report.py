@@ -1,8 +1,10 @@
 """Gathers result lines into RESULTS, a table for pandas, and plots."""
 
+import json
 import logging
-import shlex
+import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -11,30 +13,35 @@ import pandas as pd
 
 from arasid.errors import require
 from arasid.files import atomic_file, atomic_folder, read_text, write_text
+from arasid.recipe.data.keys import parse_keys
 from arasid.recipe.engine.stamps import check_fresh
-from arasid.recipe.report import plots
-from arasid.recipe.report.results import CURVES, MARGINS, RESULTS, count_line, parse_line
+from arasid.recipe.report import det, plots
+from arasid.recipe.report.results import (
+    MARGINS,
+    RESAMPLES,
+    RESULTS,
+    Result,
+    count_line,
+    parse_line,
+    read_results,
+    with_keys,
+    write_resamples,
+)
+from arasid.recipe.report.settings import (
+    SETTINGS,
+    UNSET,
+    command_options,
+    commit_of,
+    conf_settings,
+    default_settings,
+    differences,
+    published,
+    recorded_command,
+)
 
 log = logging.getLogger(__name__)
 
 MIN_DIFFERENCES = (0.02, 0.05, 0.1, 0.2)
-UNRECORDED = ("stage", "stop-stage", "nj", "cmd", "work", "top", "install")
-PATH_OPTIONS = (
-    "conf",
-    "own-conf",
-    "config",
-    "corpus",
-    "background",
-    "rooms",
-    "noise",
-    "meeting",
-    "trials",
-    "embedding",
-    "crema",
-    "speechocean",
-    "an4",
-    "arabic-commands",
-)
 LIBRARIES = ("arasid", "numpy", "scipy", "pyroomacoustics", "scikit-learn")
 
 
@@ -49,15 +56,21 @@ def _margin_lines(folders: Sequence[Path], plot: Path) -> Iterator[str]:
             yield count_line("UNDECIDED", (own <= least).sum(), len(own), f"answers={kind} min-difference={least}")
 
 
-def recorded_command(words: Sequence[str]) -> str:
-    """With names in place of the user's paths, and without the options that cannot change a figure."""
-    kept, rest = list(words[:1]), iter(words[1:])
-    for word in rest:
-        name, equals, value = word.partition("=")
-        name, value = name.removeprefix("--").replace("_", "-"), value if equals else next(rest, "")
-        if name not in UNRECORDED:
-            kept += [f"--{name}", "$" + name.upper().replace("-", "_") if name in PATH_OPTIONS else shlex.quote(value)]
-    return " ".join(kept)
+def _provenance(command: str, conf: Path | None, own_conf: Path | None) -> tuple[dict[str, str], list[str]]:
+    """All the settings of a run, and the lines that name its commit and those which differ from the defaults."""
+    root, words = Path(os.environ.get("ARASID_ROOT", ".")).resolve(), command.splitlines()
+    versions, commit = {name: version(name) for name in LIBRARIES}, commit_of(root)
+    settings = {"commit": commit, **versions, "recipe": "".join(words[:1]), **command_options(words)}
+    lines = [f"commit {commit}; {', '.join(map(' '.join, versions.items()))}; all seeds are fixed"]
+    own = Path(settings["recipe"]).parent / "conf"
+    for used, shipped, prefix in ((conf, Path("conf"), ""), (own_conf, own, f"{own}/")):
+        if used:
+            values = conf_settings(used)
+            settings |= {prefix + name: value for name, value in values.items()}
+            for name, (default, value) in differences(default_settings(root, root / shipped), values).items():
+                shown = f" {UNSET}" if value == UNSET else f"={published(name, value)}"
+                lines.append(f"{prefix}{name}{shown}" + f" (default {default})" * (default != UNSET))
+    return settings, lines + ["Every conf file has its default settings."] * bool(conf and len(lines) == 1)
 
 
 def _is_headline(line: str) -> bool:
@@ -66,8 +79,20 @@ def _is_headline(line: str) -> bool:
     )
 
 
-def run(exp: Path, results: list[Path], *, about: Path, command: str = "", note: str = "", margins: str = "") -> None:
+def run(
+    exp: Path,
+    results: list[Path],
+    *,
+    about: Path,
+    command: str = "",
+    conf: Path | None = None,
+    own_conf: Path | None = None,
+    note: str = "",
+    keys: str = "",
+    margins: str = "",
+) -> None:
     """`command` has a word on each line. `margins` is a pattern, from `exp`, for the folders to pool margins from."""
+    parse_keys(keys)
     made = [folder.resolve() for folder in results if (folder / RESULTS).is_file()]
     require(made, "there are no results yet; run stage 6 or 7")
     for folder in (folder for folder in results if folder.resolve() not in made):
@@ -75,28 +100,28 @@ def run(exp: Path, results: list[Path], *, about: Path, command: str = "", note:
     checked: dict[Path, str] = {}
     for folder in made:
         check_fresh(folder, checked)
-    # Runs with different banks each give the same bank=none lines.
-    lines = list(dict.fromkeys(line for folder in made for line in read_text(folder / RESULTS).splitlines()))
+    settings, provenance = _provenance(command, conf, own_conf)
+    gathered = list[Result]()
     with atomic_folder(exp / "plots") as folder:
+        for source in made:
+            gathered += (own := read_results(source / RESULTS))
+            det.plot_results(own, folder, f"det_{source.name}")
         if pooled := sorted(path for path in (exp.glob(margins) if margins else []) if (path / MARGINS).exists()):
             for path in pooled:
                 check_fresh(path.resolve(), checked)
-            lines += _margin_lines(pooled, folder / "margins.png")
+            gathered += map(Result, _margin_lines(pooled, folder / "margins.png"))
+        # Runs with different banks each give the same bank=none lines.
+        lines = {with_keys(result.line, keys): result for result in gathered}
         table = pd.DataFrame(map(parse_line, lines))
         if lines:
             plots.plot_accuracy(table, folder / "accuracy.png")
             plots.plot_eer(table, folder / "eer.png")
-        for result in (result for result in made if (result / CURVES).exists()):
-            plots.plot_det(np.load(result / CURVES), folder / f"det_{result.name}.png")
     with atomic_file(exp / "results.tsv") as partial:
         table.to_csv(partial, sep="\t", index=False)
+    write_resamples(exp / RESAMPLES, (replace(result, line=line) for line, result in lines.items()))
+    write_text(exp / SETTINGS, json.dumps(settings, indent=1) + "\n")
     speech = read_text(about).strip() if about.exists() else ""
-    versions = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
-    head = [
-        f"# {line}"
-        for line in (recorded_command(command.splitlines()), speech, note, f"{versions}; all seeds are fixed")
-        if line
-    ]
-    write_text(exp / "RESULTS", "".join(f"{line}\n" for line in head + lines))
+    head = [f"# {line}" for line in (recorded_command(command.splitlines()), speech, note, *provenance) if line]
+    write_text(exp / "RESULTS", "".join(f"{line}\n" for line in (*head, *lines)))
     print(*head, *filter(_is_headline, lines), sep="\n")
     log.info("all results are in %s", exp / "RESULTS")

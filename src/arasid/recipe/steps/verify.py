@@ -1,12 +1,11 @@
 """Scores trials under every system and setup, choosing each test's models by its estimated room."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import astuple, dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -21,10 +20,10 @@ from arasid.recipe.products.enrolment import enroll_people, read_speakers
 from arasid.recipe.products.estimates import read_estimates
 from arasid.recipe.products.models import checked_system, load_system
 from arasid.recipe.products.readers import Reader, feature_readers
-from arasid.recipe.report.results import CURVES, condition_groups, eer_line, mean_groups, write_results
+from arasid.recipe.report.results import Result, write_results
+from arasid.recipe.report.verification import Trials, verification_results
 from arasid.rooms.banks import NO_BANK
 from arasid.rooms.blind import RoomEstimate
-from arasid.scoring.metrics import Verification, error_rates, verification_figures
 from arasid.systems.base import System
 from arasid.systems.multicondition import true_room
 
@@ -47,7 +46,7 @@ class Variant:
 
     @property
     def name(self) -> str:
-        return f"{self.kind}.{self.setup}"
+        return f"{self.kind}.{self.setup}" + ".oracle" * self.oracle
 
 
 @dataclass(frozen=True)
@@ -78,47 +77,9 @@ def score_chunk(folder: Path, variants: Sequence[Variant], tests: Sequence[Test]
     return np.hstack(scores)
 
 
-def result_lines(
-    scores: Array, targets: Array, groups: Sequence[tuple[str, Array]], head: str, keys: str
-) -> Iterator[str]:
-    """`scores` and `targets` are shaped (trials,), and each group is a condition's keys and rows."""
-    figures = [(condition, (verification_figures(scores[rows], targets[rows]), rows)) for condition, rows in groups]
-    yield from (eer_line(own, join(head, condition, keys)) for condition, (own, _) in figures)
-    for condition, parts in mean_groups(figures).items():
-        table, rows = np.array([astuple(own) for own, _ in parts]), np.concatenate([rows for _, rows in parts])
-        yield eer_line(Verification(*table.mean(axis=0)), join(head, condition, keys))
-        yield eer_line(
-            verification_figures(scores[rows], targets[rows]), join(head, condition.replace("=mean", "=pooled"), keys)
-        )
-        rates = 100 * table[:, 0]
-        spread = f"min={rates.min():.2f} max={rates.max():.2f} variance={rates.var(ddof=1):.2f}"
-        yield join(f"%TABLE1 {rates.mean():.2f}", head, *condition.split()[1:], keys, spread)
-
-
-def _write_outputs(
-    folder: Path,
-    pairs: Sequence[tuple[str, str, bool]],
-    conditions: Sequence[str],
-    scores: dict[Variant, Array],
-    keys: str,
-) -> None:
-    targets, groups = np.array([target for _, _, target in pairs]), condition_groups(conditions)
-
-    def write_column(name: str, values: Iterable[str]) -> None:
-        with (folder / name).open("w", encoding="utf-8") as file:
-            file.writelines(f"{left} {right} {value}\n" for (left, right, _), value in zip(pairs, values, strict=True))
-
-    write_column("trials", ("target" if target else "nontarget" for target in targets))
-    lines, curves = list[str](), dict[str, Any]()
-    for variant, values in scores.items():
-        head = f"system={variant.kind} setup={variant.setup}"
-        lines += result_lines(values, targets, groups, head, join("select=oracle" * variant.oracle, keys))
-        if not variant.oracle:
-            write_column(f"scores.{variant.name}", (f"{value:.5f}" for value in values.tolist()))
-            curve = np.stack(error_rates(values, targets))
-            curves[variant.name] = curve[:, :: 1 + curve.shape[1] // 20_000]
-    write_results(folder, lines)
-    np.savez(folder / CURVES, **curves)
+def _write_column(path: Path, pairs: Sequence[tuple[str, str, bool]], values: Iterable[str]) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(f"{left} {right} {value}\n" for (left, right, _), value in zip(pairs, values, strict=True))
 
 
 def run(
@@ -131,6 +92,7 @@ def run(
     launcher: Launcher,
     trials: Path | None = None,
     embeddings: Path | None = None,
+    intervals: bool = False,
     keys: str = "",
 ) -> None:
     parse_keys(keys)
@@ -149,7 +111,7 @@ def run(
         ]
     readers, stored = feature_readers(models, test, list(tested.values()), embeddings)
     reader_of, inputs = dict(zip(tested, readers, strict=True)), [models, enroll, test, stored, estimates, trials]
-    with making("verify", result, inputs, keys, launcher) as step:
+    with making("verify", result, inputs, [intervals, keys], launcher) as step:
         speakers = dict(zip(people, enroll_people(step, models, NO_BANK, people), strict=True))
         rooms, rows_of = read_estimates(estimates), dict[str, list[int]]()
         for row, (_, name, _) in enumerate(pairs):
@@ -165,5 +127,19 @@ def run(
         if unscored := int(np.isnan(scores[0]).sum()):
             log.warning("%d of %d trials had no speech to score, and are rejected", unscored, len(pairs))
         scores[np.isnan(scores)] = NO_SPEECH_SCORE
-        conditions = ["trials" if trials else tested[name].condition for _, name, _ in pairs]
-        _write_outputs(step.output, pairs, conditions, dict(zip(variants, scores, strict=True)), keys)
+        listed = Trials(
+            np.array([target for _, _, target in pairs]),
+            [people[name][0].speaker for name, _, _ in pairs],
+            [tested[name].speaker for _, name, _ in pairs],
+            ["trials" if trials else tested[name].condition for _, name, _ in pairs],
+        )
+        _write_column(step.output / "trials", pairs, ("target" if own else "nontarget" for own in listed.targets))
+        results = list[Result]()
+        for variant, values in zip(variants, scores, strict=True):
+            _write_column(step.output / f"scores.{variant.name}", pairs, (f"{own:.5f}" for own in values.tolist()))
+            head, own_keys = (
+                f"system={variant.kind} setup={variant.setup}",
+                join("select=oracle" * variant.oracle, keys),
+            )
+            results += verification_results(listed, values, head, own_keys, intervals=intervals)
+        write_results(step.output, results)
