@@ -106,6 +106,22 @@ def test_every_format_gives_the_same_talk_time_turns_and_order(tmp_path, kind, s
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        FORMATS["csv"]
+        .replace("16,speaker,Bo", "16,speaker,bo ")
+        .replace(",Ann,", ",ANN,", 2)
+        .replace("unknown", "Unknown"),
+        "\n".join("; ".join(line.split(",")[::-1]) for line in FORMATS["csv"].replace("start", "Start").splitlines()),
+        FORMATS["events"].replace('"speaker": "Ann"', '"speaker": "ann"', 2),
+    ],
+)
+def test_answers_mended_by_hand_give_the_same_figures(tmp_path, text):
+    (period,) = Home().report(saved(tmp_path / "dinner", text)).periods
+    assert rows(period) == DINNER_ROWS
+
+
+@pytest.mark.parametrize(
     ("began", "day", "hours"),
     [("2026-03-28T23:59:58+01:00", "2026-03-29", 23), ("2026-10-24T23:59:58+02:00", "2026-10-25", 25)],
 )
@@ -185,6 +201,7 @@ def test_torn_lines_are_left_out_and_named(tmp_path):
         ([answer(3, 1, "Ann")], {}, "log:1: it ends before it starts"),
         ([answer(0, 1, "Ann", time="2026-05-01T12:00:00")], {}, "log:1 is not an answer: .* timezone"),
         ([answer(0, 1, "Ann", time="9999-12-31T23:59:59Z")], {"by": "day"}, "log:1: .* 9999"),
+        (FORMATS["csv"].replace("unknown,", "unknown,Bo", 1), {}, "log:5: it is Bo and unknown; make the decision"),
         (FORMATS["csv"] + "dinner.wav,0,7", {}, "log:10: cells do not match"),
     ],
 )

@@ -104,6 +104,13 @@ def test_voices_needs_no_home_and_its_numbers_outlast_enrolment(dinner, tmp_path
         home.enroll("Di", dinner, voice=4)
 
 
+def test_the_paper_preset_lists_and_enrols_voices_too(dinner):
+    Home().enroll("Bo", dinner, voice=2, preset="paper")
+    assert [own.speaker for own in Home().voices(dinner)] == [None, "Bo", None]
+    with pytest.raises(ArasidError, match="but Bo is; spell it"):
+        Home().remove("bo")
+
+
 def test_a_conversation_is_refused_with_a_command_that_works(dinner):
     error = run("arasid", "enroll", "Ann Lee", dinner, "--preset", "builtin", status=2).stderr
     assert re.search(r"holds 3 voices \(voice 1 for 1\d s, voice 2 for \d+ s", error)
@@ -119,7 +126,7 @@ def test_a_second_person_in_a_later_file_is_refused_unless_insisted_on(corpus, t
     ):
         Home().enroll("Cy", *files, preset="builtin")
     assert "all are kept" in Home().enroll("Cy", *files, preset="builtin", force=True).warnings[0]
-    assert not Home(tmp_path / "paper").enroll("Cy", *files, preset="paper").warnings
+    assert "hold 2 voices" in Home(tmp_path / "paper").enroll("Cy", *files, preset="paper").warnings[0]
     alike = Home(tmp_path / "alike").enroll("Cy", files[0], said("ann", 12), preset="builtin")
     assert "may be someone else" in alike.warnings[0]
 

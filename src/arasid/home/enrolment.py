@@ -16,6 +16,7 @@ from arasid.errors import require
 from arasid.home import presets
 from arasid.home.cache import ModelCache
 from arasid.home.manifest import Manifest, Person
+from arasid.home.models import for_voices
 from arasid.home.one_voice import (
     COMPARED_PHRASES,
     NEAR_ACROSS_TAKES,
@@ -157,6 +158,8 @@ def add_person(
     if follows_voices(model):
         spoken, phrases, notes = _one_voice(model, spoken, several)
         spoken, warnings = [r for r in spoken if r.speech_seconds > 0], warnings + notes
+    else:  # the papers' systems enrol whatever they are given
+        warnings += _one_voice(for_voices(model), spoken, "keep all")[2]
     if len(new := _new(spoken, earlier)) < len(spoken):
         warnings.append("some of this audio was given before, and is kept once")
     if (seconds := kept.speech_seconds + sum(r.speech_seconds for r in new)) < ENOUGH_SECONDS:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from arasid import storage
 from arasid.conversation.speech import SegmentationNetwork
+from arasid.conversation.stretches import follows_voices
 from arasid.errors import require
 from arasid.extras import require_recipe_extra
 from arasid.home import presets
@@ -26,6 +27,11 @@ def segmentation_of(store: Store, manifest: Manifest) -> SegmentationNetwork | N
     """The home's own copy of the network, if it has one."""
     content = store.network(manifest)
     return SegmentationNetwork(content) if content else None
+
+
+def for_voices(model: Model) -> Model:
+    """The model that tells voices apart for this one: itself or, for the papers' systems, the built-in one."""
+    return model if follows_voices(model) else open_model(SHIPPED / "builtin")
 
 
 def adopt(store: Store, manifest: Manifest, choice: presets.Choice) -> Manifest:

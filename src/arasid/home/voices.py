@@ -11,14 +11,16 @@ from arasid.arrays import RATE
 from arasid.audio.files import encode_audio
 from arasid.conversation.household import Household
 from arasid.conversation.naming import name_voices
+from arasid.conversation.stretches import follows_voices
 from arasid.conversation.voices import Voice, find_voices
 from arasid.errors import require
 from arasid.files import PRIVATE_FILE, atomic_file
 from arasid.home import excerpts
-from arasid.home.models import ModelRequest
+from arasid.home.models import ModelRequest, for_voices
 from arasid.home.recordings import Recording, Source, name_of, open_source
+from arasid.systems.model import Segment
 
-SAMPLE_S = 8
+SAMPLE_S, JUDGED_S = 8, 60
 FEWEST_ADVISED_S, MOST_ADVISED = 3, 8
 
 
@@ -45,17 +47,28 @@ class Voices:
         if isinstance(source, str | Path):
             Path(source).stat()  # a mistyped name is said before anything is fetched
         (model, network), stream = request.networks(), open_source(source, rate)
-        return Voices(source, rate, find_voices(model, network, stream.channels, stream.blocks))
+        return Voices(source, rate, find_voices(for_voices(model), network, stream.channels, stream.blocks))
 
     @staticmethod
     def _clean(voice: Voice) -> list[excerpts.Stretch]:
         return [(span.start / RATE, span.end / RATE) for span in voice.clean]
 
+    def _heard(self, seconds: float) -> list[Recording]:
+        """Each voice's longest clean stretches."""
+        stretches = [excerpts.longest(self._clean(voice), seconds) for voice in self.found]
+        return excerpts.cut(self.source, stretches, self.rate)[0]
+
+    def _names(self, household: Household) -> list[str | None]:
+        segments: list[Segment | None] = [own.segment for own in self.found]
+        if not follows_voices(household.model):  # so another model found and embedded them
+            segments = [household.model.embed(own.samples) for own in self._heard(JUDGED_S)]
+        verdicts = iter(name_voices([household.score(own) for own in segments if own], household.thresholds(None)))
+        return [household.speaker(next(verdicts)) if own else None for own in segments]
+
     def _write_samples(self, folder: Path) -> list[Path | None]:
         stem = f"{Path(self.source).stem}-" if isinstance(self.source, str | Path) else ""
-        stretches = [excerpts.longest(self._clean(voice), SAMPLE_S) for voice in self.found]
         paths: list[Path | None] = []
-        for number, sample in enumerate(excerpts.cut(self.source, stretches, self.rate)[0], 1):
+        for number, sample in enumerate(self._heard(SAMPLE_S), 1):
             with atomic_file(path := folder / f"{stem}voice-{number}.wav") as partial:
                 partial.touch(mode=PRIVATE_FILE)
                 partial.write_bytes(encode_audio(0.7 * sample.samples / np.abs(sample.samples).max(initial=1e-6)))
@@ -64,10 +77,7 @@ class Voices:
 
     def listed(self, household: Household | None = None, samples: Path | None = None) -> list[ListedVoice]:
         """`samples` is a folder that gets a few clean seconds of each."""
-        names: list[str | None] = [None] * len(self.found)
-        if household:
-            verdicts = name_voices([household.score(own.segment) for own in self.found], household.thresholds(None))
-            names = [None if verdict.member is None else household.names[verdict.member] for verdict in verdicts]
+        names = self._names(household) if household else [None] * len(self.found)
         paths = self._write_samples(samples) if samples else [None] * len(self.found)
         rows = enumerate(zip(self.found, names, paths, strict=True), 1)
         return [ListedVoice(number, round(voice.seconds, 2), name, path) for number, (voice, name, path) in rows]

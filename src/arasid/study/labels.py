@@ -35,7 +35,8 @@ def _seconds(text: str, place: str) -> float:
     return seconds
 
 
-def _tidy(name: str) -> str:
+def tidy_name(name: str) -> str:
+    """A typed name as a home would store it."""
     return unicodedata.normalize("NFC", name).strip() or NO_NAME
 
 
@@ -48,7 +49,7 @@ def _audacity_span(line: str, place: str) -> Span:
     require("\t" not in name, f"{place}: expected a start, an end and a name, and found more columns")
     if name.startswith('"') and name.endswith('"'):  # as a spreadsheet saves it
         name = name[1:-1].replace('""', '"')
-    return Span(start, end, _tidy(name))
+    return Span(start, end, tidy_name(name))
 
 
 def _rttm_span(fields: list[str], place: str) -> Span:
@@ -56,7 +57,7 @@ def _rttm_span(fields: list[str], place: str) -> Span:
     start, length = (_seconds(text, place) for text in fields[3:5])
     # A name typed with a space in it spills towards the last two fields.
     name = " ".join(word for word in fields[7 : max(8, len(fields) - 2)] if word != "<NA>")
-    return Span(start, start + length, _tidy(unquote(name)))
+    return Span(start, start + length, tidy_name(unquote(name)))
 
 
 def read_recordings(path: Path) -> dict[tuple[str, str], list[Span]]:

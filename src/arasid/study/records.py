@@ -17,10 +17,10 @@ from arasid.conversation.answers import GUEST_LABEL
 from arasid.errors import ArasidError, require
 from arasid.files import open_text, read_text
 from arasid.scoring.decision import Decision
-from arasid.study.labels import LATEST_S, read_recordings, respelt
+from arasid.study.labels import LATEST_S, read_recordings, respelt, spelling, tidy_name
 
 Seconds = Annotated[float, msgspec.Meta(ge=0, le=100 * LATEST_S)]
-SHOWN_TORN = 3
+SHOWN_TORN, SCORE = 3, "score "
 YEARS = range(1969, 2200)
 
 
@@ -51,15 +51,22 @@ def log_bytes(file: IO[bytes], path: Path, mode: str = "rb") -> Iterator[IO[byte
         raise ArasidError(f"{path} is damaged: {error}") from None
 
 
-def _checked(record: Record, path: Path, number: int) -> Record:
+def _checked(record: Record, path: Path, number: int, names: set[str]) -> Record:
+    """A name that is not among the scores was typed, and gets its known spelling."""
     require(record.start <= record.end, f"{path}:{number}: it ends before it starts")
     require(record.end - record.start <= LATEST_S, f"{path}:{number}: it lasts over a year")
     require(record.decision != "speaker" or record.speaker, f"{path}:{number}: its speaker has no name")
     require(not record.time or record.time.year in YEARS, f"{path}:{number}: its time, {record.time}, cannot be right")
+    if record.speaker:
+        mend = "make the decision `speaker`, or clear the name"
+        require(record.decision == "speaker", f"{path}:{number}: it is {record.speaker} and {record.decision}; {mend}")
+        if record.speaker not in record.scores:
+            record.speaker = spelling(tidy_name(record.speaker), {*names, *record.scores}, f"{path}:{number}")
+            names.add(record.speaker)
     return record
 
 
-def _json_lines(path: Path, warnings: list[str]) -> Iterator[Record]:
+def _json_lines(path: Path, names: set[str], warnings: list[str]) -> Iterator[Record]:
     decode, torn, whole = msgspec.json.Decoder(Record).decode, [], False
     with path.open("rb") as raw, log_bytes(raw, path) as file:
         for number, line in enumerate(file, 1):
@@ -72,8 +79,9 @@ def _json_lines(path: Path, warnings: list[str]) -> Iterator[Record]:
                 continue
             whole = True
             # Called only for a doubtful line, since a year has millions.
-            usual = 0 <= record.end - record.start <= LATEST_S and (record.speaker or record.decision != "speaker")
-            yield record if usual and (not record.time or record.time.year in YEARS) else _checked(record, path, number)
+            named = record.speaker in record.scores if record.decision == "speaker" else not record.speaker
+            timed = 0 <= record.end - record.start <= LATEST_S and (not record.time or record.time.year in YEARS)
+            yield record if named and timed else _checked(record, path, number, names)
     if torn:
         require(whole, f"{path}:{torn[0]} is not a whole answer; expected one JSON object a line")
         lines = ", ".join(map(str, torn[:SHOWN_TORN])) + f" and {len(torn) - SHOWN_TORN} more" * (
@@ -82,29 +90,29 @@ def _json_lines(path: Path, warnings: list[str]) -> Iterator[Record]:
         warnings.append(f"{path}: left out line {lines}: torn or damaged")
 
 
-def _json_list(path: Path) -> Iterator[Record]:
+def _json_list(path: Path, names: set[str]) -> Iterator[Record]:
     try:
         records = msgspec.json.decode(read_text(path), type=list[Record])
     except (msgspec.DecodeError, RecursionError) as error:
         raise ArasidError(f"{path} is not a list of answers: {error}") from None
-    return (_checked(record, path, number) for number, record in enumerate(records, 1))
+    return (_checked(record, path, number, names) for number, record in enumerate(records, 1))
 
 
-def _csv_rows(path: Path, delimiter: str) -> Iterator[Record]:
+def _csv_rows(path: Path, names: set[str], delimiter: str) -> Iterator[Record]:
     with open_text(path) as file:
-        reader = csv.reader(file, delimiter=delimiter)
+        reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
         rows = (row for row in reader if "".join(row).strip())
         try:
             header = [key.strip() for key in next(rows)]
-            scores = {key.removeprefix("score "): None for key in header if key.startswith("score ")}
+            scores = {tidy_name(key[len(SCORE) :]): None for key in header if key.lower().startswith(SCORE)}
             for row in rows:
                 require(len(row) == len(header), f"{path}:{reader.line_num}: cells do not match the header's")
                 texts = (re.sub(r"^'(?=[-=+@])", "", cell.strip()) for cell in row)  # our guard against formulas
-                cells = {key: text for key, text in zip(header, texts, strict=True) if text}
+                cells = {key.lower(): text for key, text in zip(header, texts, strict=True) if text}
                 times: dict[str, str] = {key: cells[key].replace(",", ".") for key in ("start", "end") if key in cells}
-                fields: dict[str, object] = {**cells, **times, "scores": scores}
-                record = msgspec.convert(fields, Record, strict=False)
-                yield _checked(record, path, reader.line_num)
+                fields: dict[str, object] = {**cells, **times, "decision": cells.get("decision", "").lower()}
+                record = msgspec.convert(fields | {"scores": scores}, Record, strict=False)
+                yield _checked(record, path, reader.line_num, names)
         except (msgspec.ValidationError, csv.Error) as error:
             raise ArasidError(f"{path}:{reader.line_num} is not an answer: {error}") from None
 
@@ -127,9 +135,9 @@ def read_records(path: Path, names: set[str], warnings: list[str]) -> Iterator[R
         head = file.read(4096).removeprefix(codecs.BOM_UTF8).lstrip()
     # A log whose first line was cut short by rotation is still a log.
     if re.search(rb'^\s*\{"', head, re.MULTILINE) and not head.startswith(b"["):
-        return _json_lines(path, warnings)
+        return _json_lines(path, names, warnings)
     if head.startswith((b"[", b"{")):
-        return _json_list(path)
-    if header := re.match(rb'"?file"?([,;\t])"?channel', head):
-        return _csv_rows(path, header[1].decode())
+        return _json_list(path, names)
+    if re.match(rb"(?=.*\bstart\b).*\bdecision\b", head, re.IGNORECASE) and (delimiter := re.search(rb"[,;\t]", head)):
+        return _csv_rows(path, names, delimiter[0].decode())
     return _labels(path, names) if head else iter(())
