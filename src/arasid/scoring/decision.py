@@ -59,7 +59,8 @@ class Thresholds:
         """For each stretch: the best member, the score that they must pass, and whether the next is too close."""
         scores, best = evidence.scores, evidence.scores.argmax(axis=-1)
         needed = np.take_along_axis(self.needed(evidence), best[..., None], -1)[..., 0]
-        return best, needed, (np.diff(np.sort(scores)[..., -2:]) <= self.min_difference).any(axis=-1)
+        leads = np.diff(np.sort(scores)[..., -2:]).min(axis=-1, initial=np.inf)
+        return best, needed, leads <= self.min_difference
 
     def decide(self, evidence: Evidence) -> Verdict:
         best, needed, too_close = self.judge(evidence)
