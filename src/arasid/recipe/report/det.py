@@ -1,6 +1,7 @@
 """DET plots: misses against false alarms, each on the scale of a normal deviate."""
 
 import re
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -36,6 +37,9 @@ def plot_det(panels: Panels, path: Path, title: str = "", *, graded: bool = Fals
             )
             miss, alarm = ndtri(np.clip(curve.astype(float), LEAST_RATE, 1 - LEAST_RATE))
             (lines[plain(name)],) = panel.plot(alarm, miss, **style)
+        if unseen := [name for name, curve in curves.items() if (curve.max(axis=0) < ticks[0] / 100).any()]:
+            note = f"EER below {labels[0]}%: " + "; ".join(unseen)
+            panel.text(0.02, 0.02, plain(textwrap.fill(note, 55)), fontsize=8, transform=panel.transAxes)
         panel.plot(places, places, color="grey", linewidth=0.5)
         panel.set(xticks=places, yticks=places, xticklabels=labels, yticklabels=labels, xlim=places[[0, -1]])
         panel.set(ylim=places[[0, -1]], xlabel="false alarms (%)", ylabel="misses (%)", aspect="equal")

@@ -1,12 +1,14 @@
 """What made a run: its commit, its command, and its conf files."""
 
+import json
 import shlex
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from arasid.recipe.data.conf import read_options
+from arasid.recipe.engine.stamps import read_stamp, stamp_path
 
 SETTINGS = "settings.json"
 UNSET = "(unset)"
@@ -51,6 +53,25 @@ def default_settings(root: Path, folder: Path) -> dict[str, str]:
         for name in names.splitlines():
             Path(committed, Path(name).name).write_text(_git(root, "show", f"HEAD:{name}") or "", encoding="utf-8")
         return conf_settings(Path(committed))
+
+
+def _flattened(step: str, settings: object) -> Iterator[tuple[str, object]]:
+    for number, part in enumerate(settings if isinstance(settings, list) else [settings], 1):
+        if isinstance(part, dict):
+            yield from ((f"{step} --{name.replace('_', '-')}", value) for name, value in part.items())
+        else:
+            yield f"{step} setting {number}", part
+
+
+def product_settings(product: Path) -> dict[str, str]:
+    """Those of the steps that made a product and all its inputs. A step that was run twice may give two values."""
+    found, sources = dict[str, set[str]](), [product]
+    for source in sources:
+        if stamp := read_stamp(stamp_path(source)):
+            sources += [path for path in map(Path, stamp.inputs) if path not in sources]
+            for name, value in _flattened(stamp.step, stamp.settings):
+                found.setdefault(name, set()).add(json.dumps(value, separators=(",", ":")))
+    return {name: " and ".join(sorted(values)) for name, values in found.items()}
 
 
 def differences(first: Mapping[str, str], second: Mapping[str, str]) -> dict[str, tuple[str, str]]:
