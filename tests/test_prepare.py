@@ -151,3 +151,31 @@ def test_downloads_resume_and_are_not_repeated(mirror, tmp_path):
         "damaged" in run("local/download_mini_librispeech.sh", tmp_path / "my corpus", env=environment, status=1).stderr
     )
     assert not (tmp_path / "my corpus/LibriSpeech").exists()
+
+
+@pytest.fixture
+def crema(tmp_path):
+    """Four actors, with a sentence that enrols, the repeated one, and one that tests."""
+    takes = ["IOM_NEU_XX", "IOM_ANG_XX", "IEO_NEU_XX", "IEO_ANG_HI", "DFA_NEU_XX", "DFA_FEA_XX"]
+    return tree(
+        tmp_path / "c", [f"AudioWAV/{actor}_{take}.wav" for actor in (1001, 1002, 1004, 1074) for take in takes]
+    )
+
+
+def test_crema_for_moods_enrols_neutral_takes_of_other_sentences(crema):
+    sets = prepare("crema_moods", crema, "--part", "evaluation")
+    assert Counter(u.id[5:] for u in sets["enroll"]) == {"IOM_NEU_XX": 4, "IEO_NEU_XX": 4}
+    tested = Counter((u.id[5:8], u.condition) for u in sets["test"])
+    assert tested == {("DFA", "clean mood=neutral"): 4, ("DFA", "clean mood=fearful"): 4}
+
+
+def test_crema_for_chains_keeps_actors_and_sentences_apart(crema):
+    sets = prepare("crema_chains", crema)
+    assert list(by_speaker(sets["background"])) == ["1001"]
+    for name, sentence in (("enroll", "IOM"), ("test", "DFA")):
+        assert Counter((u.speaker, u.id[5:8]) for u in sets[name]) == {("1002", sentence): 2, ("1004", sentence): 2}
+
+
+def test_crema_evaluates_the_benchmarks_actors(crema):
+    sets = prepare("crema", crema)
+    assert [list(by_speaker(sets[name])) for name in ("background", "test")] == [["1001", "1004"], ["1002", "1074"]]
