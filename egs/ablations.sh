@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# ARASID's feature ablations, shared by the recipes that rerun its tables. Source it after utils/recipe.sh.
+# What the recipes that rerun the papers' tables share. Source it after utils/recipe.sh.
 
 # CMN and warping come after feats.scp, so all the ablations read the same archives.
 frontend_options() {
@@ -22,9 +22,12 @@ train_ubm() {
     --frontend-config "$conf/frontend.conf" --frontend-opts "$(frontend_options "$2")" "$1" "$exp/ubm/$2_$3"
 }
 
-# identify TABLE SYSTEM FEATURES GAUSSIANS BANK TEST_DIR [option ...]: SYSTEM is ubm or plda.
+# identify TABLE SYSTEM FEATURES GAUSSIANS BANK MEMBERS ENROLL_DIR TEST_DIR [option ...]: SYSTEM is ubm or plda.
 identify() {
   steps/identify.sh "${jobs[@]}" --bank-config "$conf/bank.conf" --bank-opts "--kind=$5" --intervals true \
-    --keys "features=$3 gaussians=$4 table=$1" "${@:7}" \
-    "$exp/$2/$3_$4" "$data/enroll" "$6" "$exp/table$1/$2_$3_$4_$5"
+    --group-size "$6" --keys "features=$3 gaussians=$4 table=$1 members=$6" "${@:9}" \
+    "$exp/$2/$3_$4" "$7" "$8" "$exp/table$1/$2_$3_$4_of$6_$5"
 }
+
+# stand_in PAPERS_DATASET DATASET: the key for result lines that are not from the paper's corpus.
+stand_in() { [ "$1" = "$2" ] || echo "stand-in=${2%%_*}"; }

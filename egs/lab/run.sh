@@ -23,6 +23,7 @@ cmd=""
 . "$(dirname "$0")/../../utils/recipe.sh"
 # shellcheck source=egs/ablations.sh
 . egs/ablations.sh
+recordings=${corpus:+lab}
 
 if stage 0 "prepare the data"; then
   [ -n "$background" ] || die "--background is needed"
@@ -49,7 +50,7 @@ if stage 2 "Table 7"; then
   for size in $gaussians; do
     for kind in mfcc cmn cmn-warp; do
       train_ubm "$data/background" $kind "$size"
-      identify 7 ubm $kind "$size" plate "$data/test_windows" --group-size 3
+      identify 7 ubm $kind "$size" plate 3 "$data"/{enroll,test_windows}
     done
   done
 fi
@@ -65,13 +66,13 @@ if stage 3 "Table 8"; then
       steps/extract_ivectors.sh "${jobs[@]}" --cut true "${models[1]}" "$data/background_part" "$exp/ivectors/$name"
       steps/train_backend.sh --config "$conf/plda.conf" "${models[1]}" "$exp/ivectors/$name" "$exp/plda/$name"
       for system in ubm plda; do
-        identify 8 $system "${kind%:*}" "$size" "${kind#*:}" "$data/test_windows" --group-size 3
+        identify 8 $system "${kind%:*}" "$size" "${kind#*:}" 3 "$data"/{enroll,test_windows}
       done
     done
   done
 fi
 
 if stage 4 "report"; then
-  report --margins "table7/ubm_cmn-warp_*_plate" --note "Homes of three. Enrolment and test are from one session." \
-    "$exp"/table[78]/*
+  report --margins "table7/ubm_cmn-warp_*_plate" --keys "$(stand_in lab "${recordings:-librispeech}")" \
+    --note "Homes of three. Enrolment and test are from one session." "$exp"/table[78]/*
 fi

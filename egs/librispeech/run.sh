@@ -10,7 +10,9 @@ rooms=""               # measured impulse responses, for the overlap detector's 
 noise=""               # recordings without speech, for LTSD's
 meeting=""             # a folder with a real meeting and its .rttm, for both
 gaussians="64 128 256"
+close_gaussians=""     # Table 2's, if they are others
 enroll_seconds=60      # leaves some of the same chapter for the paper's protocol
+test_seconds=45        # of each reader, under each protocol
 pool=false             # pool Figures 4-6 with the ema and lab recipes, whose work folders lie beside this one
 top=""                 # a top-level run's work folder, whose products are reused where the settings agree
 work=""                # where data/, exp/ and RESULTS go; here if empty
@@ -35,7 +37,7 @@ if stage 1 "test windows, close and distant, under both protocols"; then
   for protocol in paper:same home:other; do
     part=$data/${protocol%:*}
     copies=(--config "$conf/test_copies.conf" --keys "protocol=${protocol%:*}")
-    utils/subset_data_dir.sh --seconds-each 45 "$data/test_${protocol#*:}_session" "$part"
+    utils/subset_data_dir.sh --seconds-each "$test_seconds" "$data/test_${protocol#*:}_session" "$part"
     steps/make_copies.sh "${copies[@]}" --opts "--window=2 --shortest=2" "$part" "${part}_close"
     steps/make_copies.sh "${copies[@]}" --opts --shortest=4 --rooms "$exp/rooms/distant" "$part" "${part}_distant"
   done
@@ -47,19 +49,23 @@ if stage 2 "features and UBMs"; then
   for size in $gaussians; do
     for kind in mfcc cmn cmn-warp; do train_ubm "$data/background" $kind "$size"; done
   done
+  for size in $close_gaussians; do train_ubm "$data/background" mfcc "$size"; done
 fi
 
 if stage 3 "Table 2: close speech, 2 s windows"; then
-  for size in $gaussians; do identify 2 ubm mfcc "$size" none "$data/test_close"; done
+  for size in ${close_gaussians:-$gaussians}; do
+    for members in 3 4; do identify 2 ubm mfcc "$size" none $members "$data"/{enroll,test_close}; done
+  done
 fi
 
 if stage 4 "Tables 3 and 4: features, fusions and banks at a distance"; then
+  homes=(4 "$data"/{enroll,test_distant})
   for size in $gaussians; do
-    identify 3 ubm mfcc "$size" plate "$data/test_distant"
-    identify 3 ubm cmn "$size" plate "$data/test_distant"
-    identify 3 ubm cmn-warp "$size" plate "$data/test_distant" --all-fusions "$([ "$size" = "$largest" ] && echo true || echo false)"
+    identify 3 ubm mfcc "$size" plate "${homes[@]}"
+    identify 3 ubm cmn "$size" plate "${homes[@]}"
+    identify 3 ubm cmn-warp "$size" plate "${homes[@]}" --all-fusions true
   done
-  for bank in schroeder shoebox; do identify 3 ubm cmn-warp "$largest" $bank "$data/test_distant"; done
+  for bank in schroeder shoebox; do identify 3 ubm cmn-warp "$largest" $bank "${homes[@]}"; done
 fi
 
 if stage 5 "the overlap detector and LTSD"; then
@@ -71,7 +77,10 @@ fi
 
 if stage 6 "report"; then
   margins="table3/ubm_cmn-warp_*_plate"
-  ! $pool || margins="../../*/exp/table*/ubm_cmn-warp_*_plate"
-  report --margins "$margins" --note "Homes of four. Rooms are simulated, except where a line says rooms=measured." \
-    "$exp"/table[23]/* "$exp/detectors"
+  note="Rooms are simulated, except where a line says rooms=measured."
+  if $pool; then
+    margins="../../*/exp/table*/ubm_cmn-warp_*_plate"
+    note="$note %UNDECIDED pools this recipe with those beside it, stand-ins included."
+  fi
+  report --margins "$margins" --note "$note" "$exp"/table[23]/* "$exp/detectors"
 fi
