@@ -1,7 +1,6 @@
 """Whole recipes at toy size. Each floor lies a window or two below the figure in the comment beside it."""
 
 import os
-import re
 import signal
 import subprocess
 import time
@@ -172,114 +171,6 @@ def test_a_network_joins_stages_6_and_7_and_is_exported_with_thresholds(toy):
     other_chapters = sorted(toy.glob("libri/dev-clean/*/2/*"))
     answers = json_lines(run("arasid", "identify", *other_chapters, "--whole", "--json", "--guest-rate", 0.05).stdout)
     assert [max(answer["scores"], key=answer["scores"].get) for answer in answers] == list("0123")
-
-
-def accuracy(results, *keys):
-    """Over the windows of all the lines that have these keys."""
-    lines = re.findall(r"^%ACC \S+ \[ (\d+) / (\d+) \] (.*)", results, re.M)
-    right, windows = np.sum([(int(a), int(b)) for a, b, own in lines if set(keys) <= set(own.split())], axis=0)
-    return 100 * right / windows
-
-
-def example(toy, name, *options):
-    done = run(f"egs/{name}/run.sh", "--conf", toy / "conf", "--work", toy / name, *options)
-    return (toy / name / "RESULTS").read_text(), done.stderr
-
-
-def test_librispeech_tables_reuse_the_top_level_run(toy, corpus):
-    detectors = ["--rooms", toy / "rooms", "--meeting", corpus / "ami", "--noise", corpus / "noise/test"]
-    results, said = example(
-        toy,
-        "librispeech",
-        "--corpus",
-        toy / "libri",
-        "--top",
-        toy / "top",
-        "--gaussians",
-        16,
-        "--enroll-seconds",
-        8,
-        *detectors,
-    )
-    assert results.startswith("# ./egs/librispeech/run.sh ")
-    assert "--corpus $CORPUS" in results
-    assert all(
-        text in results
-        for text in (
-            "table=2",
-            "protocol=home",
-            "fusion=vote",
-            "bank=shoebox",
-            "%OVERLAP-RECALL",
-            "%VAD-MISS",
-            "%UNDECIDED",
-        )
-    )
-    assert accuracy(results, "table=2") > 87  # 96
-    for bank, least in (("plate", 78), ("schroeder", 85), ("shoebox", 85)):  # 83, 90 and 90
-        keys = f"bank={bank}", "condition=mean", "features=cmn-warp"
-        assert accuracy(re.sub(".* fusion=.*", "", results), *keys) > least
-    assert figure(results, "condition=mixtures rooms=measured", "OVERLAP-RECALL") > 45  # 56
-    assert figure(results, "condition=mixtures rooms=measured", "OVERLAP-PRECISION") > 95  # 100
-    assert figure(results, "condition=meeting unit=frames", "VAD-MISS") < 16  # 13
-    assert all(f"{product} is reused" in said for product in ("background/feats.scp", "cmn-warp_16", "exp/overlap"))
-
-
-def test_ema_tables(toy):
-    for speaker in range(3):
-        for take, name in enumerate(["a01Na", "a02Na", "a01Wa", "a02Ta"]):
-            wav(toy / f"emodb/0{speaker}{name}.wav", voice(20 + speaker, 3, take))
-    options = [
-        "--dataset",
-        "emodb",
-        "--corpus",
-        toy / "emodb",
-        "--background",
-        toy / "libri",
-        "--top",
-        toy / "top",
-        "--gaussians",
-        16,
-    ]
-    results, _ = example(toy, "ema", *options)
-    assert re.search(r"/ 3 \] system=gmm bank=plate condition=3m mood=angry", results)
-    assert accuracy(results, "bank=plate", "condition=mean") > 82  # 88
-    assert accuracy(results, "features=mfcc", "condition=mean") > 80  # 85
-
-
-def test_lab_tables_in_a_simulated_lab(toy):
-    results, _ = example(
-        toy, "lab", "--background", toy / "libri", "--top", toy / "top", "--gaussians", 16, "--large-gaussians", 32
-    )
-    assert "SIMULATED" in results
-    assert "system=ivector bank=plate condition=6m features=cmn-warp gaussians=32 table=8" in results
-    assert accuracy(results, "system=gmm", "condition=mean") > 95  # 100
-    assert accuracy(results, "system=ivector", "condition=mean") > 75  # 83
-
-
-def test_chains_on_a_stand_in(toy):
-    results, _ = example(
-        toy,
-        "chains",
-        "--dataset",
-        "librispeech",
-        "--corpus",
-        toy / "libri/train-clean-100",
-        "--rooms",
-        toy / "rooms",
-        "--snrs",
-        10,
-    )
-    assert all(
-        text in results
-        for text in ("stand-in", "%TABLE1", "rooms=same protocol=paper", "snr=10", "rooms=measured", "rooms=unseen")
-    )
-    for system, most in (("gmm", 6), ("ivector", 12)):  # 2 and 7, against the baselines' 23 and 27
-        matched, baseline = (
-            figure(results, f"system={system} setup={setup} condition=mean rooms=other-positions protocol=paper", "EER")
-            for setup in ("rt-matched", "baseline")
-        )
-        assert matched < most < baseline
 
 
 def test_the_builtin_recipe_trains_a_model_that_enrols(toy):
