@@ -60,8 +60,8 @@ def find_names(names: Sequence[str], candidates: Iterable[Candidate], place: obj
     return [min(found.get(name, [""])) for name in names]
 
 
-def linked_audio(root: Path) -> Iterator[str]:
-    """Audio anywhere under `root`, less hidden files. Large corpora span disks, so links are followed, each once."""
+def linked_files(root: Path, suffixes: tuple[str, ...] = SUFFIXES) -> Iterator[str]:
+    """Audio, or other files, under `root`, less hidden ones. Corpora span disks, so links are followed, once."""
     require(root.is_dir(), f"{root} is not a folder")
     seen = set()
     for folder, folders, files in os.walk(root.absolute(), followlinks=True):
@@ -70,4 +70,4 @@ def linked_audio(root: Path) -> Iterator[str]:
             continue
         seen.add(real)
         folders[:] = sorted(name for name in folders if name[0] != ".")
-        yield from (f"{folder}/{n}" for n in sorted(files) if n[0] != "." and n.lower().endswith(SUFFIXES))
+        yield from (f"{folder}/{n}" for n in sorted(files) if n[0] != "." and n.lower().endswith(suffixes))

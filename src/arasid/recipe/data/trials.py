@@ -68,6 +68,10 @@ class Trials:
                 table = np.column_stack([names[self.enrolled[rows]], names[self.tested[rows]], column[rows]])
                 file.write(f"%s %s {form}\n" * len(table) % tuple(table.ravel().tolist()))
 
+    def write_key(self, path: Path) -> None:
+        """The list itself, in Kaldi's form."""
+        self.write(path, np.array(["nontarget", "target"], object)[self.targets.astype(np.int8)], "%s")
+
 
 def _regular_columns(block: str, digit_places: set[int]) -> Columns | None:
     """A block whose lines all have one of the usual forms, with no loop over them."""

@@ -19,9 +19,14 @@ from arasid.systems.vector import VectorSystem
 Entries = list[tuple[str, str, Array]]
 
 
+def model_path(source: str) -> Path:
+    """Where a model that a user names would lie."""
+    return SHIPPED / source if source == "builtin" else Path(source)
+
+
 def import_system(source: str, system: Path) -> None:
     """`source` is a pretrained network, a model folder, or `builtin`."""
-    path = SHIPPED / source if source == "builtin" else Path(source)
+    path = model_path(source)
     local = path if path.exists() else None
     with making("import_network", system, [local], None if local else source) as step:
         if (path / storage.DESCRIPTION).exists():
