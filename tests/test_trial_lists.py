@@ -9,7 +9,7 @@ from arasid.arrays import seeded, unit_length
 from arasid.models.plda import PldaSettings
 from arasid.recipe.data import trials
 from arasid.recipe.data.archives import write_archive
-from arasid.recipe.data.names import find_names, linked_audio
+from arasid.recipe.data.names import find_names, linked_files
 from arasid.recipe.data.tables import write_table
 from arasid.recipe.products import stored_vectors
 from arasid.scoring.backends import AsNorm, Cosine, LdaPlda
@@ -73,7 +73,7 @@ def test_linked_folders_are_followed_once(tmp_path):
     (root := tmp_path / "root").mkdir()
     for link, target in ((root / "dev", "disk"), (root / "twin", "disk"), (tmp_path / "disk/loop", "root")):
         link.symlink_to(tmp_path / target)
-    assert list(linked_audio(root)) == [f"{root}/dev/a.wav"]
+    assert list(linked_files(root)) == [f"{root}/dev/a.wav"]
 
 
 @pytest.mark.parametrize(
