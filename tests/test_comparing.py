@@ -92,6 +92,7 @@ def test_a_published_file_as_windows_saves_it_has_differences_and_no_intervals(r
     assert differences(printed)["ACC", "mean"]["value"] > 0 and "ci95" not in printed
 
 
+@pytest.mark.slow
 def test_a_report_that_is_older_than_the_scores_is_pointed_out(runs, tmp_path):
     work = shutil.copytree(runs / "a", tmp_path / "a")
     shutil.copy(work / "exp/RESULTS", work)
@@ -135,8 +136,15 @@ def test_a_report_draws_the_systems_together_and_each_by_condition(tmp_path, mon
             f"system={s}": {c: f"{s} {c} rooms=a/b" for c in ("clean", "rt1")} for s in "xy"
         },
     }
+    tests = "trials room=1", "trials room=2", "trials mic=1"
+    det.plot_results([Result(f"%EER 1 system=x condition={c}", None, c) for c in tests], tmp_path, "alone")
+    assert {title: list(own.values()) for title, own in drawn["alone.png"].items()} == {
+        "system=x by room": ["trials room=1", "trials room=2"],
+        "system=x by mic": ["trials mic=1"],
+    }
 
 
+@pytest.mark.slow
 def test_any_score_file_is_drawn_whole_or_by_condition(tmp_path, monkeypatch):
     tables(tmp_path, trials="1 a t\n0 b t\n1 b u\n0 a u\n", conditions="t near\nu far\n", few="t near\n")
     scores = [

@@ -103,9 +103,11 @@ def coverage(people, runs, seed=0):
 
 
 @pytest.mark.slow
-def test_intervals_hold_the_true_figure_about_19_times_in_20():
-    held = coverage(20, 200)
-    assert ((held > 0.9) & (held < 1)).all(), held
+@pytest.mark.parametrize(("people", "least"), [(5, 0.83), (10, 0.9), (40, 0.92)])
+def test_intervals_hold_the_true_figure_about_19_times_in_20(people, least):
+    held = coverage(people, 300)
+    print(f"{people} speakers: %ACC, its difference, %EER, its difference: {held.round(3)}")
+    assert (least < held).all() and held.mean() < 0.985
 
 
 def test_a_paired_interval_finds_what_two_separate_ones_hide():

@@ -1,6 +1,7 @@
 """Whole recipes at toy size. Each floor lies a window or two below the figure in the comment beside it."""
 
 import os
+import re
 import signal
 import subprocess
 import time
@@ -53,6 +54,24 @@ def test_measured_rooms_and_a_users_trials(toy):
     assert len((toy / "top/exp/verify/trials/scores.gmm.baseline").read_text().splitlines()) == 4
     assert str(toy) not in results
     assert "holds another corpus" in run("./run.sh", "--work", toy / "top", "--forget", "all", status=1).stderr
+
+
+def test_a_later_stage_keeps_to_the_work_folders_options_and_every_line_can_be_compared(toy):
+    exp = toy / "top/exp"
+    results = (exp / "RESULTS").read_text()
+    said = run("./run.sh", "--work", toy / "top", "--stage", 6).stderr
+    assert " again: " not in said and (exp / "RESULTS").read_text() == results
+    assert "# ubm.conf --num-gauss=16 (default 256)\n" in results and " features=mfcc" in results
+    summaries = re.findall(r"^%.*condition=(?:mean|pooled|trials).*", results, re.M)
+    assert summaries and all("ci95=" in line for line in summaries)
+    lines = [line for line in run("utils/compare.sh", exp, exp).stdout.splitlines() if line.startswith("%")]
+    assert len(lines) == results.count("\n%") and all(float(line.split()[1]) == 0 for line in lines)
+    oracle = run(
+        "utils/compute_eer.sh", exp / "verify/rt/scores.ivector.two-condition.oracle", exp / "verify/rt/trials"
+    )
+    keys = "system=ivector setup=two-condition condition=pooled select=oracle"
+    assert float(oracle.stdout.split()[1]) == figure(results, keys, "EER")
+    assert "was made with" in run("./run.sh", "--work", toy / "top", "--stage", 8, "--forget", "conf", status=1).stderr
 
 
 def toy_command(toy, work):
@@ -160,6 +179,8 @@ def test_a_network_joins_stages_6_and_7_and_is_exported_with_thresholds(toy):
         network,
         "--export",
         "neural",
+        "--forget",
+        "rooms trials",
     )
     results = (toy / "top/exp/RESULTS").read_text()
     for backend in ("", " backend=plda"):

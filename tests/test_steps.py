@@ -90,6 +90,17 @@ def test_gathered_statistics_give_the_scores_of_the_audio(work, tmp_path):
     assert "another UBM, bank or enrolment" in run(*identify, tmp_path / "result", status=1).stderr
 
 
+@pytest.mark.slow
+def test_each_line_keeps_its_scores_and_its_figures_by_speaker(work):
+    folder = work / "exp/identify"
+    assert (folder / "scores.none").read_text() != (folder / "scores").read_text()
+    assert run("utils/compute_eer.sh", folder / "scores.none", folder / "trials").stdout.startswith(
+        "%EER 0.00 trials=8 "
+    )
+    assert "%ACC 100.00 [ 2 / 2 ] system=gmm bank=none condition=clean speaker=s2\n" in (folder / "per_spk").read_text()
+    assert (folder / "confusion").read_text().count("    s2  0.0  2.0       0.0\n") == 2
+
+
 def test_finished_work_is_not_done_again(work):
     assert "up to date" in run(*pipeline(work)[-1]).stderr
 

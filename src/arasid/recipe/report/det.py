@@ -10,6 +10,7 @@ from matplotlib import colormaps
 from scipy.special import ndtri
 
 from arasid.arrays import Array
+from arasid.recipe.data.keys import join, parse_keys
 from arasid.recipe.report.plots import make_panels, plain
 from arasid.recipe.report.results import Result, line_keys
 from arasid.recipe.report.verification import LEAST_RATE
@@ -61,6 +62,7 @@ def plot_results(results: Sequence[Result], folder: Path, stem: str) -> None:
     """`stem`.png sets the systems side by side, and `stem`_by_condition*.png has a panel for each of them.
 
     Keys after a line's condition, such as rooms= and snr=, part the first into panels and the second into files.
+    Where there is just one system, the first sets the values of each such key side by side.
     """
     curves = [(line_keys(result.line), result.curve) for result in results if result.curve is not None]
     curves = [(keys, curve) for keys, curve in curves if "select" not in keys and "condition" in keys]
@@ -70,10 +72,15 @@ def plot_results(results: Sequence[Result], folder: Path, stem: str) -> None:
         varying = [name for name in names[at + 1 :] if any(other.get(name) != keys[name] for other, _ in curves)]
         families.setdefault(_text(keys, varying), {}).setdefault(_text(keys, names[:at]), {})[keys["condition"]] = curve
     overall: dict[str, dict[str, Array]] = {}
+    alone = len({system for systems in families.values() for system in systems}) == 1
     for family, systems in families.items():
         for system, own in systems.items():
             for condition in ["pooled"] if "pooled" in own else own:
-                overall.setdefault(f"condition={condition} {family}".strip(), {})[system or stem] = own[condition]
+                tests = f"condition={condition} {family}".strip()
+                panel, name = (
+                    (join(system, *(f"by {k}" for k in parse_keys(family))), tests) if alone else (tests, system)
+                )
+                overall.setdefault(panel, {})[name] = own[condition]
             own.pop("pooled", None)
         if any(len(own) > 1 for own in systems.values()):
             name = re.sub(r"[^\w.=-]+", "_", f"{stem}_by_condition {family}".strip())
