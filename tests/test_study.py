@@ -16,7 +16,8 @@ from arasid import ArasidError, Home
 from arasid.arrays import RATE, seeded, unit_length
 from arasid.audio.files import audio_files, read_audio
 from arasid.home import excerpts
-from arasid.home.phrases import Phrase, grouped, similarity
+from arasid.home.one_voice import Bars, sift
+from arasid.home.phrases import Phrase, grouped, seconds_of, similarity
 from arasid.rooms.response import reverberate
 from arasid.study.labels import read_labels
 
@@ -127,8 +128,6 @@ def test_a_second_person_in_a_later_file_is_refused_unless_insisted_on(corpus, t
         Home().enroll("Cy", *files, preset="builtin")
     assert "all are kept" in Home().enroll("Cy", *files, preset="builtin", force=True).warnings[0]
     assert "hold 2 voices" in Home(tmp_path / "paper").enroll("Cy", *files, preset="paper").warnings[0]
-    alike = Home(tmp_path / "alike").enroll("Cy", files[0], said("ann", 12), preset="builtin")
-    assert "may be someone else" in alike.warnings[0]
 
 
 def test_another_members_voice_or_someone_elses_is_refused(family, tmp_path):
@@ -173,6 +172,26 @@ def test_similarity_recovers_the_cosine_of_the_true_voices_whatever_the_noise():
         assert similarity(one, other) == pytest.approx(0.6, abs=0.03)
         assert [len(group) for group in grouped(one + other[:20], 0.8, 10)] == [60, 20]
         assert len(grouped(one + other[:20], 0.4, 10)) == 1
+
+
+@pytest.mark.parametrize(
+    ("cosine", "second_take", "phrases", "others", "left_out", "doubted"),
+    [
+        (0.2, 0, 6, 12, 0, 0),
+        (0.2, 0, 2, 0, 4, 0),
+        (0.5, 0, 6, 0, 0, 12),
+        (0.5, 1, 6, 12, 0, 0),
+        (0.7, 1, 6, 0, 0, 12),
+        (0.9, 1, 6, 0, 0, 0),
+    ],
+)
+def test_each_bar_parts_the_voices_below_it(cosine, second_take, phrases, others, left_out, doubted):
+    rng, (first, aside) = seeded("bars"), np.eye(400)[:2]
+    voices = [(0, first)] * 12 + [(second_take, cosine * first + (1 - cosine**2) ** 0.5 * aside)] * phrases
+    heard = [Phrase(n, 0, 2 * RATE, 1, None, unit_length(own + 0.03 * rng.standard_normal(400))) for n, own in voices]
+    found = sift(heard, Bars(stray=0.1, two_people=0.4, two_takes=0.6, doubtful=0.8, same_voice=1))
+    seconds = sum(map(seconds_of, found.others)), seconds_of(found.strays), found.doubted_seconds
+    assert seconds == (others, left_out, doubted)
 
 
 def test_calibrate_takes_recordings_with_corrected_labels_beside_them(family, dinner, tmp_path):

@@ -19,7 +19,6 @@ from arasid.home.manifest import Manifest, Person
 from arasid.home.models import for_voices
 from arasid.home.one_voice import (
     COMPARED_PHRASES,
-    NEAR_ACROSS_TAKES,
     Bars,
     SeveralVoicesError,
     describe_voices,
@@ -27,7 +26,7 @@ from arasid.home.one_voice import (
     sift,
     without,
 )
-from arasid.home.phrases import Phrase, nearness, phrases_of, similarity
+from arasid.home.phrases import Phrase, phrases_of, similarity
 from arasid.home.recordings import Recording
 from arasid.home.store import Store
 from arasid.scoring.decision import Decision
@@ -38,8 +37,7 @@ FEWEST_SECONDS, ENOUGH_SECONDS, MOST_SECONDS = 3, 20, 1800
 MOST_MEMBERS, LONGEST_NAME = 200, 100
 REVERBERANT_RT60 = 0.5
 CONFUSION_RATE = 0.003
-# Of `similarity`. Two children can reach 0.95, so a new name is refused only if it is as alike as one sitting.
-SAME_VOICE, CLEARLY_CLOSER = 0.96, 0.25
+CLEARLY_CLOSER = 0.25  # of `similarity`
 FEWEST_TO_MATCH, FEWEST_TO_DIFFER = 7, 3  # phrases; fewer can be very alike, or unlike, by chance
 
 OnSeveralVoices: TypeAlias = Literal["refuse", "keep the longest", "keep all"]
@@ -87,7 +85,7 @@ def _one_voice(
     model: Model, recordings: Sequence[Recording], several: OnSeveralVoices
 ) -> tuple[Sequence[Recording], list[Phrase], list[str]]:
     """What is kept of the recordings, the person's phrases in them, and warnings."""
-    sifted = sift(model, phrases := phrases_of(model, [recording.samples for recording in recordings]))
+    sifted = sift(phrases := phrases_of(model, [recording.samples for recording in recordings]), Bars.of(model))
     if several == "keep all":
         return recordings, phrases, [f"{describe_voices(sifted, recordings)}, and all are kept"] * bool(sifted.others)
     if sifted.others and several == "refuse":
@@ -118,10 +116,10 @@ def _identity_concerns(
     for person, score, needed in zip(known, evidence.scores, bound.needed(evidence), strict=True):
         if person.name != name and score > needed:
             alike = similarity(phrases, theirs) if (theirs := phrases_by(person, FEWEST_TO_MATCH)) else np.nan
-            clear = (alike > SAME_VOICE and not own > alike) or alike > own + CLEARLY_CLOSER
+            clear = (alike > bars.same_voice and not own > alike) or alike > own + CLEARLY_CLOSER
             yield f"this voice matches {person.name}, who is already enrolled; the two may be confused", clear
         elif person.name == name and score <= needed:
-            clear = own < bars.two_people or (own < bars.doubtful and nearness(phrases, earlier) < NEAR_ACROSS_TAKES)
+            clear = own < bars.two_takes
             if clear or score < -bound.min_difference:
                 yield f"this voice does not sound like {name}'s earlier recordings", clear
 

@@ -1,6 +1,6 @@
 """Whether what is to be enrolled is one person: a second voice is refused, and a stray sound is left out."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -10,15 +10,13 @@ from arasid.arrays import RATE, Array
 from arasid.errors import ArasidError
 from arasid.frontend.quality import measure_quality
 from arasid.home.excerpts import joined
-from arasid.home.phrases import MARGIN, Phrase, belonging, grouped, nearness, seconds_of
+from arasid.home.phrases import MARGIN, Phrase, belonging, grouped, seconds_of, similarity
 from arasid.home.recordings import Recording, read_recording
 from arasid.scoring.backends import Cosine
 from arasid.systems.base import Embedding
 from arasid.systems.model import Model, Segment
 
 FEWEST_GROUP_S = 2.5
-# Of `nearness`. A wrong file is the usual slip and is quickly checked; within one take a change of mood is likelier.
-NEAR_IN_TAKE, NEAR_ACROSS_TAKES, SURELY_NEAR = 0.55, 0.62, 0.75
 SECOND_VOICE_S, SECOND_VOICE_SHARE = 6, 0.25  # less than both is a helper's few words
 FEWEST_FOR_STRAYS = 5
 BREATH_S, BREATH_LOUDNESS = 0.5, 0.5
@@ -27,22 +25,28 @@ COMPARED_PHRASES, MOST_PLACES_SAID = 16, 4
 
 @dataclass(frozen=True)
 class Bars:
-    """Of `similarity`."""
+    """Of `similarity`. `benchmarks/one_voice.py` chooses them, on background speakers."""
 
-    two_people: float
-    """Below this, two sets of phrases are clearly two people."""
-    doubtful: float
-    """Below this they are two people unless some of their phrases are near each other."""
     stray: float
-    """Of `belonging`, for a phrase of a second or more."""
+    """Of `belonging`: a phrase of a second or more that is below this is left out."""
+    two_people: float
+    """Below this, any two sets of phrases are two people."""
+    two_takes: float
+    """Below this, a whole take is someone else's. A wrong file is the usual slip, and is quickly checked."""
+    doubtful: float
+    """Below this they may be."""
+    same_voice: float
+    """Above this, two people's takes are one person's."""
 
     @staticmethod
     def of(model: Model) -> "Bars":
         """A measured network's plain cosines hold up under moods and rooms. Other models' do not."""
-        if not model.calibration:
-            return Bars(0.2, 0.5, 0.3)
-        cosines = model.system.vectors and model.system.vectors.backend == Cosine()
-        return Bars(0.35, 0.52, 0.38) if cosines else Bars(0.2, 0.65, 0.3)
+        cosines = model.calibration and model.system.vectors and model.system.vectors.backend == Cosine()
+        return NETWORK_BARS if cosines else BUILTIN_BARS
+
+
+NETWORK_BARS = Bars(stray=0.64, two_people=0.45, two_takes=0.5, doubtful=0.65, same_voice=0.98)
+BUILTIN_BARS = Bars(stray=0.45, two_people=0.17, two_takes=0.32, doubtful=0.44, same_voice=0.99)
 
 
 class SeveralVoicesError(ArasidError):
@@ -60,24 +64,31 @@ class Sifted:
     """Of `own`, which may be someone else's."""
 
 
-def _least_seconds(phrases: Sequence[Phrase]) -> float:
+def voice_seconds(phrases: Sequence[Phrase]) -> float:
+    """How much a second voice must say among these, to be more than a helper's few words."""
     return max(min(SECOND_VOICE_S, SECOND_VOICE_SHARE * seconds_of(phrases)), FEWEST_GROUP_S)
 
 
-def _sift(phrases: Sequence[Phrase], bars: Bars) -> Sifted:
-    """By similarity alone."""
+def stray_fits(phrases: Sequence[Phrase]) -> Array:
+    """Each phrase's `belonging`, as if it lasted a second or more. A breath is the talker's own, and gets infinity."""
+    if len(phrases) < FEWEST_FOR_STRAYS:
+        return np.full(len(phrases), np.inf)
+    seconds, loudness = np.transpose([(phrase.seconds, phrase.loudness) for phrase in phrases])
+    breaths = (seconds < BREATH_S) & (loudness < BREATH_LOUDNESS)
+    return np.where(breaths, np.inf, belonging(phrases) / np.sqrt(np.minimum(seconds, 1)))
+
+
+def _by_voice(phrases: Sequence[Phrase], bars: Bars) -> Sifted:
+    """Whatever takes they are in."""
     own, *rest = grouped(phrases, bars.two_people, FEWEST_GROUP_S) or [[]]
     # Many who each say little are a conversation too.
-    others = [group for group in rest if seconds_of(group) >= _least_seconds(phrases)] or (
+    others = [group for group in rest if seconds_of(group) >= voice_seconds(phrases)] or (
         rest if sum(map(seconds_of, rest)) >= SECOND_VOICE_SHARE * seconds_of(phrases) else []
     )
     strays = [phrase for group in rest[len(others) :] for phrase in group]
-    if len(own) < FEWEST_FOR_STRAYS:
-        return Sifted(own, others, strays)
     kept: list[Phrase] = []
-    for phrase, fit in zip(own, belonging(own), strict=True):
-        breath = phrase.seconds < BREATH_S and phrase.loudness < BREATH_LOUDNESS
-        (kept if breath or fit >= bars.stray * min(phrase.seconds, 1) ** 0.5 else strays).append(phrase)
+    for phrase, fit in zip(own, stray_fits(own), strict=True):
+        (kept if fit >= bars.stray else strays).append(phrase)
     return Sifted(kept, others, strays)
 
 
@@ -88,25 +99,25 @@ def pooled(model: Model, phrases: Sequence[Phrase], sample: Array) -> Segment:
     return Segment(embedding, sum(seconds), model.channel_terms(sample, measure_quality(sample)))
 
 
-def _has_own_take(group: Sequence[Phrase], phrases: Sequence[Phrase]) -> bool:
-    counts = Counter(phrase.take for phrase in phrases)
-    return any(2 * count > counts[take] for take, count in Counter(phrase.take for phrase in group).items())
+def oddest_take(phrases: Sequence[Phrase]) -> tuple[float, list[list[Phrase]]]:
+    """The lowest `similarity` of a take with the rest, and those two, the longer first; 1 if none is long enough."""
+    least, lowest, parts = voice_seconds(phrases), 1.0, [list(phrases)]
+    for take in sorted({phrase.take for phrase in phrases}):
+        pair = [[phrase for phrase in phrases if (phrase.take == take) == inside] for inside in (True, False)]
+        if all(len(own) > 1 and seconds_of(own) >= least for own in pair) and (alike := similarity(*pair)) < lowest:
+            lowest, parts = alike, sorted(pair, key=seconds_of, reverse=True)
+    return lowest, parts
 
 
-def sift(model: Model, phrases: Sequence[Phrase]) -> Sifted:
+def sift(phrases: Sequence[Phrase], bars: Bars) -> Sifted:
     """Groups the phrases of one or more takes by voice."""
-    bars = Bars.of(model)
-    sure = _sift(phrases, bars)
-    main, *rest = grouped(sure.own, bars.doubtful, _least_seconds(phrases)) or [[]]
-    own, others, doubted = list(main), list(sure.others), list[Phrase]()
-    for group in rest:
-        near, apart = nearness(main, group), _has_own_take(group, phrases)
-        if near < (NEAR_ACROSS_TAKES if apart else NEAR_IN_TAKE):
-            others.append(group)
-        else:
-            own += group
-            doubted += group * (apart or near < SURELY_NEAR)
-    return Sifted(own, sorted(others, key=seconds_of, reverse=True), sure.strays, seconds_of(doubted))
+    alike, takes = oddest_take(phrases)
+    main, *odd = takes if alike < bars.two_takes else [phrases]
+    found = _by_voice(main, bars)
+    doubted = sum(map(seconds_of, grouped(found.own, bars.doubtful, voice_seconds(phrases))[1:]))
+    return Sifted(
+        found.own, sorted([*found.others, *map(list, odd)], key=seconds_of, reverse=True), found.strays, doubted
+    )
 
 
 def describe_voices(sifted: Sifted, recordings: Sequence[Recording]) -> str:

@@ -12,7 +12,7 @@ from arasid.systems.base import Embedding
 from arasid.systems.model import Model
 
 PAUSE, SHORTEST, USUAL, MARGIN = RATE // 4, RATE // 4, 2 * RATE, RATE // 10
-LEAST_AGREEMENT, CLOSEST_PAIRS = 0.1, 3
+LEAST_AGREEMENT = 0.1
 
 
 @dataclass(frozen=True)
@@ -91,20 +91,6 @@ def similarity(one: Sequence[Phrase], other: Sequence[Phrase]) -> float:
     """
     (first, within_first), (second, within_second) = _centre(one), _centre(other)
     return float(first @ second / np.sqrt(within_first * within_second))
-
-
-def nearness(one: Sequence[Phrase], other: Sequence[Phrase]) -> float:
-    """The closest cosines between two sets of two or more, over the usual closest within them.
-
-    One person's moods and rooms shade into each other, which two people seldom do.
-    """
-
-    def closest_within(voiceprints: Array) -> float:
-        return max(float(np.median(np.sort(voiceprints @ voiceprints.T, axis=1)[:, -2])), LEAST_AGREEMENT)
-
-    (_, first), (_, second) = _weighted(one), _weighted(other)
-    between = np.sort((first @ second.T).ravel())[-CLOSEST_PAIRS:].mean()
-    return float(between / np.sqrt(closest_within(first) * closest_within(second)))
 
 
 def belonging(phrases: Sequence[Phrase]) -> Array:
