@@ -1,10 +1,17 @@
 """The ways of enrolling for a room that egs/neural compares."""
 
+from itertools import product
+
 import numpy as np
 import pytest
-from helpers import voice
+from helpers import ROOT, run, toy_inputs, voice, wav
 
 from arasid.arrays import seeded
+from arasid.recipe.data.archives import read_vectors
+from arasid.recipe.data.datadir import by_speaker, read_data_dir
+from arasid.recipe.data.sources import load
+from arasid.recipe.products.models import load_vector_system
+from arasid.recipe.report.results import line_keys
 from arasid.rooms.banks import NO_BANK, Bank, bank_audio
 from arasid.rooms.response import reverberate
 from arasid.rooms.statistical import statistical_response
@@ -32,3 +39,30 @@ def test_each_way_of_enrolling_hears_its_own_rooms():
     heard = [*bank_audio(piece, bank), piece, reverberate(piece, room.responses[0])]
     expected = np.stack([system.embedder.embed_pieces([copy]) for copy in heard])
     assert np.abs(np.vstack([person[BANK], person[CLEAN], person["rt0.80"]]) - expected).max() < 1e-5
+
+
+@pytest.mark.slow
+def test_the_recipe_scores_every_enrolment_with_every_back_end(tmp_path):
+    toy_inputs(tmp_path)
+    wav(tmp_path / "rooms/room.wav", statistical_response(seeded("far"), 0.7, -5) / 4)
+    inputs = ["--corpus", "libri", "--rooms", "rooms", "--conf", "conf", "--work", ".", "--nj", 1]
+    options = ["--embedding", ROOT / "tests/stored/0.1.0/random.onnx", "--backends", "cosine nap-matched"]
+    options += ["--snrs", 20, "--rt60s", 0.75, "--bank-opts", "", "--enroll-seconds", 4]
+    run(ROOT / "egs/neural/run.sh", *inputs, *options, cwd=tmp_path)
+    lines = [line_keys(line) for line in (tmp_path / "RESULTS").read_text().splitlines() if line.startswith("%EER")]
+    banks = "none", "plate", "plate-mean", "home", "rt-matched"
+    arms = [(keys["backend"], keys["bank"], keys["condition"]) for keys in lines if "select" not in keys]
+    assert arms == list(product(("cosine", "nap-matched"), banks, ("clean", "far")))
+
+    def scores(name):
+        rows = map(str.split, (tmp_path / f"exp/compare/librispeech/scores.{name}").read_text().splitlines())
+        return {(person, test): float(score) for person, test, score in rows}
+
+    dry, plate, matched = map(scores, ("none.cosine", "plate.cosine", "rt-matched.cosine.oracle"))
+    assert all(plate[pair] >= dry[pair] - 1e-5 for pair in dry)  # the recording itself is in the bank
+    assert all((abs(matched[pair] - dry[pair]) < 2e-5) == ("far" not in pair[1]) for pair in dry)
+    embedder = load_vector_system(tmp_path / "exp/network").embedder
+    people = by_speaker(read_data_dir(tmp_path / "data/librispeech_enroll"))
+    tests = dict(zip(*read_vectors(tmp_path / "exp/embeddings/librispeech_test/embedding.scp"), strict=True))
+    enrolled = {name: embedder.bank_vectors(list(map(load, own)), NO_BANK)[0] for name, own in people.items()}
+    assert dry == pytest.approx({(name, test): enrolled[name] @ tests[test] for name, test in dry}, abs=2e-5)

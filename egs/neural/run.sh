@@ -6,28 +6,29 @@ set -euo pipefail
 
 stage=0
 stop_stage=5
-corpus=""              # a LibriSpeech: its background readers train the back ends, and the others are tested
-crema=""               # a CREMA-D, whose actors share one microphone, to test as well
-rooms=""               # measured impulse responses to test in
-noise=""               # noise recordings to test in; a synthetic fan if empty
-embedding=""           # a hub name, a network's folder or ONNX file, a model folder, or builtin
+corpus=""               # a LibriSpeech: its background readers train the back ends, and the others are tested
+crema=""                # a CREMA-D, whose actors share one microphone, to test as well
+rooms=""                # measured impulse responses to test in
+noise=""                # noise recordings to test in; a synthetic fan if empty
+embedding=""            # a hub name, a network's folder or ONNX file, or a model folder
 snrs="25 10"
-rt60s=0.39,0.75,1.15   # of Avila et al.'s ten, each with a back end and an enrolment of its own
+rt60s=0.39,0.75,1.15    # of Avila et al.'s ten, each with a back end and an enrolment of its own
 bank_opts="--wet-dry-mix=0.2,0.4,0.6 --diffusion=0.6" # 12 of ARASID's 80 plates; empty for all
-window=3               # seconds
-enroll_seconds=12      # of each speaker, as are the next two
+backends="cosine cosine-matched as-norm as-norm-matched nap nap-matched plda plda-matched"
+window=3                # seconds
+enroll_seconds=12       # of each speaker, as are the next two
 test_seconds=60
 background_seconds=12
 background_speakers=250
-work=""                # where data/, exp/ and RESULTS go; here if empty
-conf=""                # replaces the top-level conf/
+work=""                 # where data/, exp/ and RESULTS go; here if empty
+conf=""                 # replaces the top-level conf/
 nj=""
 cmd=""
 
 # shellcheck source=utils/recipe.sh
 . "$(dirname "$0")/../../utils/recipe.sh"
+[[ $corpus && $rooms && $embedding ]] || die "--corpus, --rooms and --embedding are needed"
 corpora=(librispeech ${crema:+crema})
-backends=({cosine,as-norm,nap,plda}{,-matched})
 copies=(steps/make_copies.sh --config "$conf/rt_copies.conf")
 
 # windows FROM TO OPTION...: TO holds windows of FROM, as many as subset_data_dir.sh's options leave.
@@ -37,7 +38,6 @@ windows() {
 }
 
 if stage 0 "prepare the data"; then
-  [ -n "$corpus" ] || die "--corpus is needed"
   prepare librispeech "$corpus" "$data/librispeech"
   [ -z "$crema" ] || prepare crema --part evaluation "$crema" "$data/crema"
   for name in "${corpora[@]}"; do cat "$data/$name/about.txt"; done | paste -sd ' ' - >"$data/about.txt"
@@ -54,7 +54,6 @@ if stage 0 "prepare the data"; then
 fi
 
 if stage 1 "rooms and copies"; then
-  [ -n "$rooms" ] || die "--rooms is needed"
   steps/make_rooms.sh --config "$conf/rt_rooms.conf" --opts "--rt60=$rt60s" "$exp/rooms/rt_train"
   steps/make_rooms.sh --measured "$rooms" "$exp/rooms/measured"
   "${copies[@]}" --opts --window=0 --rooms "$exp/rooms/rt_train" "$data/background" "$data/background_rt"
@@ -70,7 +69,6 @@ if stage 1 "rooms and copies"; then
 fi
 
 if stage 2 "embeddings"; then
-  [ -n "$embedding" ] || die "--embedding is needed"
   steps/import_network.sh "$embedding" "$exp/network"
   for set in "${corpora[@]/%/_test}" background_rt; do
     steps/extract_embeddings.sh "${jobs[@]}" "$exp/network" "$data/$set" "$exp/embeddings/$set"
@@ -79,7 +77,7 @@ fi
 
 if stage 3 "back ends: one for all rooms, and one for each reverberation time"; then
   steps/import_estimator.sh builtin "$exp/rt_estimator"
-  for backend in "${backends[@]}"; do
+  for backend in $backends; do
     case $backend in
       cosine*) opts="--backend=own" ;;
       as-norm*) opts="--backend=own --cohort-size=1000" ;;
@@ -97,7 +95,7 @@ fi
 
 if stage 4 "enrol in every way, score with every back end"; then
   folders=()
-  for backend in "${backends[@]}"; do folders+=("$exp/backends/$backend"); done
+  for backend in $backends; do folders+=("$exp/backends/$backend"); done
   for name in "${corpora[@]}"; do
     steps/estimate_rooms.sh "${jobs[@]}" --keys "corpus=$name" "$exp/rt_estimator" "$data/${name}_test" "$exp/estimates/$name"
     steps/compare_enrolments.sh "${jobs[@]}" --bank-config "$conf/bank.conf" --bank-opts "$bank_opts" --keys "corpus=$name" \
