@@ -26,7 +26,6 @@ from worlds import RATE, READERS, Acoustics, load, longest_first, sound_files, s
 
 from arasid import Home
 from arasid.conversation.live import LiveScene, Roster, VoiceNumbers
-from arasid.conversation.pipeline import LIVE_GUEST_RATE
 from arasid.conversation.segmenter import LIVE, Segmenter
 
 ARASID = Path(sys.executable).with_name("arasid")
@@ -146,8 +145,7 @@ def run_television(arguments):
     for names in homes_of(list(members), 4) + homes_of(list(members), 1)[::2]:
         with home_of(arguments, {name: members[name].enrolment for name in names}) as home:
             household = home.household()
-        roster = Roster(household, household.thresholds(None, LIVE_GUEST_RATE), "-")
-        homes.append((roster, LiveScene(household, slice(0, 1), 0, VoiceNumbers()), []))
+        homes.append((Roster(household, None, "-"), LiveScene(household, slice(0, 1), 0, VoiceNumbers()), []))
     segmenter = Segmenter(household.model, household.segmentation, 1, LIVE)
     for part in islice(programme(corpus, strangers, acoustics), round(120 * arguments.hours)):
         for stretches in filter(None, segmenter.push(part[:, None])):

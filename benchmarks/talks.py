@@ -53,7 +53,12 @@ def dry_tracks(cast, rng):
         turns.append((last, now, words))
         used[last] += len(words)
         now += len(words) + round(rng.uniform(-0.3, 0.9) * RATE)
-    tracks = {name: np.zeros(now + RATE) for name in cast}
+    return laid_out(turns, cast, now + RATE)
+
+
+def laid_out(turns, names, length):
+    """Each talker's track, from (name, first sample, samples)."""
+    tracks = {name: np.zeros(length) for name in names}
     for name, start, words in turns:
         tracks[name][start : start + len(words)] += words
     return tracks

@@ -17,20 +17,23 @@ from arasid.arrays import RATE, seeded, unit_length
 from arasid.cli.main import main
 from arasid.conversation import grouping, voices
 from arasid.conversation.answers import Answer
-from arasid.conversation.channels import separate_talkers
-from arasid.conversation.naming import name_voices
+from arasid.conversation.channels import talkers_in
+from arasid.conversation.live import LONGEST_MEMORY, Strangers
+from arasid.conversation.naming import live_turn_verdict, name_voices
 from arasid.conversation.pipeline import Live, Recording
 from arasid.conversation.segmenter import Steps
+from arasid.conversation.sound import FRAME, Sound, spectra_of
+from arasid.conversation.speech import SPEECH, own_activity
 from arasid.conversation.stretches import Stretch
 from arasid.conversation.voices import Span, VoiceFinder, find_voices, turns_of
 from arasid.rooms.noise import add_noise, machine_noise
 from arasid.rooms.response import reverberate
 from arasid.rooms.shoebox import random_room
-from arasid.scoring.decision import Evidence, Thresholds
+from arasid.scoring.decision import Evidence, Thresholds, Verdict
 from arasid.systems.base import Embedding
 from arasid.systems.model import Segment
 
-SCRIPT = [("ann", 5), ("guest", 5), ("bo", 6), ("ann", 0.8), ("guest", 4), ("ann", 4)]
+SCRIPT = [("ann", 5), ("guest", 5), ("bo", 12), ("ann", 0.8), ("guest", 4), ("ann", 4)]
 PAUSE_S = 0.6
 
 
@@ -101,10 +104,66 @@ def test_a_short_overlap_is_both_neighbours_and_a_long_one_nobodys():
 def test_a_look_alike_is_not_named_beside_the_member():
     member, look_alike = (Evidence(np.array([score, -5.0]), np.zeros(2)) for score in (12.0, 4.0))
     thresholds = Thresholds(3, 1.4)
-    assert [verdict.member for verdict in name_voices([look_alike], thresholds)] == [0]
-    beaten, named = name_voices([look_alike, member], thresholds)
+    assert [verdict.member for verdict in name_voices([look_alike], [2], thresholds)] == [0]
+    beaten, named = name_voices([look_alike, member], [2, 2], thresholds)
     assert (beaten.decision, named.member) == ("unknown", 0)
     assert beaten.threshold > 4
+
+
+def test_a_long_voice_must_stand_out_from_the_others_in_the_room():
+    def named(own, others, seconds=60):
+        voices = [Evidence(np.array([score], float), np.zeros(1)) for score in (own, *others)]
+        verdict = name_voices(voices, [seconds] * len(voices), Thresholds(3, 1.4))[0]
+        assert (own > verdict.threshold) == (verdict.member == 0)
+        return verdict.member == 0
+
+    assert named(2.5, [-5, -6])
+    assert not named(0.9, [-50, -60])
+    assert not named(3.4, [2, 1])
+    assert not named(3.4, [])
+    assert named(3.4, [], seconds=2)
+
+
+def test_a_live_turn_inherits_a_name_only_if_it_is_short_or_comes_near_itself():
+    def decision(score, seconds):
+        turn = Evidence(np.array([-9, score]), np.zeros(2))
+        return live_turn_verdict(Verdict("speaker", 1, 3), turn, seconds, Thresholds(3, 1.4)).decision
+
+    assert [decision(0.5, 4), decision(0.5, 0.5), decision(2.5, 4)] == ["undecided", "speaker", "speaker"]
+
+
+def test_many_strangers_make_listening_strict_for_an_hour_and_a_visit_does_not():
+    strangers, rates = Strangers(), []
+    for number in [1, 2, 3] * 50 + list(range(4, 40)):
+        strangers.note(number, 0, stranger=True)
+        rates.append(strangers.guest_rate(RATE))
+    assert set(rates[:150]) == {0.03}
+    assert rates[154] < 0.002
+    assert rates[-1] == 0.0001
+    assert strangers.guest_rate(LONGEST_MEMORY) == 0.03
+
+
+def own_speech(samples):
+    return own_activity(Sound(spectra_of(samples[:, None].astype(np.float32))[0]))[:, SPEECH]
+
+
+@pytest.mark.parametrize("hertz", [85, 150, 240, 420])
+@pytest.mark.parametrize("gain", [0.003, 1])
+def test_our_detector_takes_a_pitch_for_speech_and_neither_a_rustle_nor_a_hum(hertz, gain):
+    rng, time = seeded(hertz), np.arange(10 * RATE) / RATE
+
+    def tone(pitch):
+        return sum(np.sin(order * 2 * np.pi * np.cumsum(pitch) / RATE) / order for order in range(1, 12))
+
+    voice = tone(hertz * (1 + 0.05 * np.sin(6 * time))) * (np.abs(time - 2) < 1)
+    rustle = np.convolve(rng.normal(size=len(time)), np.hanning(9) / 2, "same") * (np.abs(time - 6) < 1)
+    speech = own_speech(gain * (voice + rustle + 0.05 * tone(100 + 0 * time) + 0.02 * rng.normal(size=len(time))) / 9)
+    assert speech[RATE // FRAME : 3 * RATE // FRAME].all()
+    assert not speech[7 * RATE // 2 // FRAME :].any()
+
+
+def test_a_scrap_beside_a_long_voice_is_no_voice():
+    assert [voices.is_scrap(*pair) for pair in [(0.6, 60), (0.6, 0.6), (2, 600)]] == [True, False, False]
 
 
 def test_a_guests_label_is_never_a_members_name(home):
@@ -172,7 +231,7 @@ def test_a_stream_answers_within_a_second_of_each_utterance(family, talk):
         assert max(moment for answer, moment in answers if answer.start < end - 0.1) < end + 1
     assert max(moment - answer.start for answer, moment in answers) < 5
     said = said_in([answer for answer, _ in answers], turns)
-    assert [answer.voice for answer in said] == [1, 2, 3, 1, 2, 1]
+    assert same_partition([answer.voice for answer in said], [name for name, _ in SCRIPT])
     assert [answer.speaker for answer in said[1:]] == [None, "bo", "ann", None, "ann"]
     with pytest.raises(ArasidError, match="closed"):
         stream.push(samples[:100])
@@ -219,7 +278,7 @@ def test_a_call_gives_both_ends_even_while_both_talk(family):
 def test_microphones_in_one_room_are_one_talker(corpus):
     speech = reader(READERS["bo"], 1, 10)
     microphones = np.column_stack([reverberate(speech, random_room(seeded(metres), 0.7, metres)) for metres in (4, 1)])
-    assert len(separate_talkers(microphones)) == 1
+    assert len(talkers_in(microphones)) == 1
 
 
 @pytest.mark.parametrize("samples", [1, 639, 641, RATE])

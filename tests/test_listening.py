@@ -23,7 +23,6 @@ from live import SILENCE, feed, listening_to, pcm, speech, until
 from arasid.arrays import RATE, seeded
 from arasid.audio.capture import Block
 from arasid.cli.arguments import build_parser
-from arasid.conversation.pipeline import LIVE_GUEST_RATE
 from arasid.files import write_text
 from arasid.service.event_log import EventLog, coverage_path, listened, locked
 
@@ -49,12 +48,13 @@ def test_piped_audio_is_named_stamped_and_logged_after_a_torn_line(home):
     assert set(home.path.rglob("*")) == files | {coverage_path(home.path / "events.jsonl")}
 
 
-def test_listening_is_stricter_by_default_than_a_single_question(home):
-    listening = home.household().thresholds(None, LIVE_GUEST_RATE)
-    assert listening.min_score > home.household().thresholds(None).min_score + 2
-    done = run("arasid", "listen", "-", "--json", "--home", home.path, input=pcm(speech("ann", "bo")), text=False)
-    for event in json_lines(done.stdout):
-        assert bool(event["speaker"]) == (max(event["scores"].values()) > listening.min_score)
+def test_fixed_windows_are_judged_more_strictly_than_a_single_question(home):
+    windows = home.household().thresholds(0.002)
+    assert windows.min_score > home.household().thresholds(None).min_score + 2
+    command, audio = ("arasid", "listen", "-", "--window", "5", "--json", "--home", home.path), speech("ann", "bo")
+    usual, strict = (run(*command, *rate, input=pcm(audio), text=False) for rate in ([], ["--guest-rate", "0.002"]))
+    needed = [[event["threshold"] for event in json_lines(done.stdout)] for done in (usual, strict)]
+    assert needed[0] == needed[1] != []
 
 
 def test_piped_channels_at_another_rate_and_depth(home):

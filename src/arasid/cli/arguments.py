@@ -72,7 +72,7 @@ def build_parser() -> argparse.ArgumentParser:
     verify.add_argument("name")
     verify.add_argument("file")
 
-    listen = command("listen", "name speakers live", decides="0.002")
+    listen = command("listen", "name speakers live", decides="0.03, less with many strangers")
     listen.set_defaults(csv=False, rttm=False, labels=False)
     listen.add_argument("pipe", nargs="?", choices=["-"], help="read WAV or raw samples from standard input")
     listen.add_argument("--device", help="the microphone's name or number, or - for standard input")

@@ -9,18 +9,20 @@ import numpy as np
 
 from arasid.arrays import Array, runs, unit_length
 
-FIRST_GROUPS = 16
+FIRST_GROUPS = 24
 COLOUR_WEIGHT, NEIGHBOUR_WEIGHT = 0.5, 0.5
 # The Viterbi pass: evidence for each unit of cosine, and what a change of talker costs.
 SHARPNESS, CHANGE_COST, CHANGE_COST_AT_PAUSE = 20.0, 3.0, 1.2
 MERGES_BETWEEN_PASSES, DOUBTED_TURNS = 3, 4
 USUAL_SCATTER, USUAL_MARGIN_DEVIATION = 0.5, 0.06
 """What is assumed until a recording shows its own."""
-MERGE_WEIGHTS = np.array([-2.55, 6.47, -1.69, -0.97, -0.6, 2.24, -0.35, 0.05])
+MOST_EFFORT_DB = 15
+MERGE_WEIGHTS = np.array([-3.95, 8.19, 1.0, 4.0, -0.36, -1.28, -0.83, 0.8, 1.55, 1.16, 1.82, -0.69, -0.51])
 """A logistic regression on `pair_terms`, from `benchmarks/grouping.py`."""
-LEAST_MERGE_ODDS = 0.3
-"""Log-odds. One person in two voices costs less than two in one, where a guest may get a member's name."""
-SURE_ODDS = 3.0  # above which the prior is not worth its time
+LEAST_MERGE_ODDS, IMBALANCE_WEIGHT = 0.4, 0.6
+"""Log-odds for groups of one size. Two people in one voice can give a guest a member's name, while the halves of one
+member are joined again by theirs. A small group beside a large one needs less, since it is seldom a person."""
+SURE_ODDS = 3.5  # above which the prior is not worth its time
 
 Prior: TypeAlias = Callable[[Array], Array]
 """From each row's group (rows,), what to add to the log-odds (groups, groups) that two groups are one person."""
@@ -39,6 +41,8 @@ class Placed(Protocol):
     def voiceprint(self) -> Array: ...
     @property
     def colour(self) -> Array: ...
+    @property
+    def level_db(self) -> float: ...
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class Rows:
 
     voiceprints: Array
     colours: Array
+    levels_db: Array
     weights: Array
     """1 for a second of speech. Longer stretches are surer, but not in proportion."""
     joined: Array
@@ -54,10 +59,10 @@ class Rows:
 
     @staticmethod
     def of(stretches: Sequence[Placed]) -> "Rows":
-        seconds, starts, ends = np.transpose([(own.seconds, own.start, own.end) for own in stretches])
+        seconds, starts, ends, levels = np.transpose([(s.seconds, s.start, s.end, s.level_db) for s in stretches])
         weights, colours = 3 * seconds / (seconds + 2), np.array([own.colour for own in stretches], float)
         voiceprints, joined = np.array([own.voiceprint for own in stretches], float), starts[1:] == ends[:-1]
-        return Rows(voiceprints, colours - weights @ colours / weights.sum(), weights, np.append(False, joined))
+        return Rows(voiceprints, colours - weights @ colours / weights.sum(), levels, weights, np.append(False, joined))
 
     def points(self, *, centred: bool) -> Array:
         """Centring takes out what the room does to everyone, and so leaves nothing of someone who talks alone."""
@@ -102,13 +107,14 @@ def _scatter(rows: Rows, values: Array, usual: float) -> float:
     return float(np.quantile([*steps / (1 / rows.weights[after] + 1 / rows.weights[after - 1]), usual], 0.4)) + 1e-6
 
 
-def _true_cosines(rows: Rows, shares: Array) -> Array:
-    """Cosines of the groups' means, less the shrinkage from noise: near 1 for one person, whatever the room."""
+def _cosines(rows: Rows, shares: Array) -> tuple[Array, Array]:
+    """Of the groups' means: as they are, and less the shrinkage from noise, which puts one person's near 1."""
     totals = shares.sum(axis=0)
     means = shares.T @ rows.voiceprints / totals[:, None]
     products, noise = means @ means.T, _scatter(rows, rows.voiceprints, USUAL_SCATTER) / totals
-    lengths = np.sqrt(np.maximum(np.diag(products) - noise, 0.2 * np.diag(products)) + 1e-12)
-    return np.clip(products / np.outer(lengths, lengths), -1, 1.2)
+    squares = np.diag(products) + 1e-12
+    plain, true = (np.sqrt(own) for own in (squares, np.maximum(squares - noise, 0.2 * squares)))
+    return products / np.outer(plain, plain), np.clip(products / np.outer(true, true), -1, 1.2)
 
 
 def _separations(rows: Rows, groups: Array, shares: Array, sizes: Array) -> Array:
@@ -122,22 +128,29 @@ def _separations(rows: Rows, groups: Array, shares: Array, sizes: Array) -> Arra
 
 
 def pair_terms(rows: Rows, groups: Array) -> Array:
-    """What tells whether two groups are one person, shaped (groups, groups, terms)."""
+    """What tells whether two groups are one person, shaped (groups, groups, terms). Their log weights come last."""
     shares, sizes = _shares(rows, groups), np.bincount(groups)
     totals, fewest = shares.sum(axis=0), np.minimum.outer(sizes, sizes)
     trust, colours = (fewest - 1) / (fewest + 3), shares.T @ rows.colours / totals[:, None]
-    handovers = np.zeros(trust.shape)
-    np.add.at(handovers, (groups[:-1], groups[1:]), rows.joined[1:])
+    handovers, levels = np.zeros(trust.shape), shares.T @ rows.levels_db / totals
+    np.add.at(handovers, (groups[:-1], groups[1:]), 1)
     distances, noise = np.square(colours[:, None] - colours).sum(axis=2), np.add.outer(1 / totals, 1 / totals)
+    (plain, true), pairs = _cosines(rows, shares), np.outer(totals, totals) * (1 - np.eye(len(totals))) + 1e-9
+    separations, least = trust * _separations(rows, groups, shares, sizes), np.log(np.minimum.outer(totals, totals))
     terms = [
         np.ones(trust.shape),
-        _true_cosines(rows, shares),
-        trust * _separations(rows, groups, shares, sizes),
+        plain,
+        true,
+        np.full(trust.shape, np.average(true, weights=pairs)),  # high where one person talks alone
+        separations,
+        separations * least,
         np.log(distances + 0.02),
         trust * np.arcsinh(5 * (distances / _scatter(rows, rows.colours, 1.0) - noise)),
+        unit_length(colours) @ unit_length(colours).T * (len(totals) > 2),
+        np.minimum(np.abs(levels[:, None] - levels), MOST_EFFORT_DB) / 10,  # effort makes one person sound like two
         (handovers + handovers.T) / (fewest + 1),  # one person's two groups take turns in mid-breath
         np.log(np.maximum.outer(totals, totals)),
-        np.log(np.minimum.outer(totals, totals)),
+        least,
     ]
     return np.stack(terms, axis=-1)
 
@@ -182,7 +195,8 @@ def reassigned(rows: Rows, groups: Array, fixed: int) -> Array:
 def _merged(rows: Rows, groups: Array, fixed: int, prior: Prior | None) -> Array:
     merges = 0
     while groups.max() > 0:
-        odds = pair_terms(rows, groups) @ MERGE_WEIGHTS
+        terms = pair_terms(rows, groups)
+        odds = terms @ MERGE_WEIGHTS + IMBALANCE_WEIGHT * (terms[..., -2] - terms[..., -1])
         odds[np.tril_indices(len(odds))] = -np.inf
         if prior and odds.max() < SURE_ODDS:
             odds += prior(groups)

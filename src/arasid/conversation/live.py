@@ -1,9 +1,10 @@
 """Answers for live audio, which come as each utterance ends. Recent voices are remembered in memory only."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
+from typing import TypeAlias
 
 import numpy as np
 
@@ -12,17 +13,23 @@ from arasid.conversation.answers import Answer
 from arasid.conversation.channels import clearest
 from arasid.conversation.grouping import group
 from arasid.conversation.household import Household
-from arasid.conversation.naming import members_prior, name_voices, turn_verdict
+from arasid.conversation.naming import live_turn_verdict, members_prior, name_voices
 from arasid.conversation.segmenter import LIVE, Segmenter
 from arasid.conversation.stretches import Stretch, believed_seconds
-from arasid.conversation.voices import Span, turns_of
+from arasid.conversation.voices import FEWEST_VOICE_S, Span, turns_of
 from arasid.frontend.quality import FEWEST_SPEECH_S, NoiseTracker
 from arasid.scoring.decision import Evidence, Thresholds, Verdict
+from arasid.scoring.guests import GUEST_RATE
 from arasid.systems.model import Segment
 
 MOST_RECENT, LONGEST_MEMORY = 160, 3600 * RATE
 QUIET = 5 * RATE
 SHORTEST_WINDOW = RATE
+WINDOW_GUEST_RATE, LEAST_GUEST_RATE = 0.002, 0.0001
+FEW_STRANGERS, STRANGER_SECONDS = 3, 5
+
+_Turn: TypeAlias = tuple[Span, Evidence, Verdict, int | None]
+"""With its voice's evidence and number."""
 
 
 @dataclass(frozen=True)
@@ -30,8 +37,31 @@ class Roster:
     """The members as they are at this moment, and what to call the source."""
 
     household: Household
-    thresholds: Thresholds
+    guest_rate: float | None
+    """None leaves it to the scene."""
     source: str
+
+    def thresholds(self, usual_rate: float = WINDOW_GUEST_RATE) -> Thresholds:
+        return self.household.thresholds(self.guest_rate if self.household.model.calibration else None, usual_rate)
+
+
+class Strangers:
+    """Each new stranger is one more chance of a look-alike. A visit brings a few, and a television brings hundreds."""
+
+    def __init__(self) -> None:
+        self._last_heard: dict[int, int] = {}
+
+    def note(self, number: int, moment: int, *, stranger: bool) -> None:
+        """`moment` counts samples."""
+        self._last_heard = {n: then for n, then in self._last_heard.items() if moment - then < LONGEST_MEMORY}
+        if stranger:
+            self._last_heard[number] = moment
+        else:
+            self._last_heard.pop(number, None)
+
+    def guest_rate(self, moment: int) -> float:
+        count = sum(moment - then < LONGEST_MEMORY for then in self._last_heard.values())
+        return max(GUEST_RATE * min(1, FEW_STRANGERS / max(count, 1)) ** 3, LEAST_GUEST_RATE)
 
 
 def _with_noise(answer: Answer, tracker: NoiseTracker) -> Answer:
@@ -52,7 +82,7 @@ class WindowScene:
         noises = [tracker.update(samples) for tracker, samples in zip(self._trackers, window.T, strict=True)]
         heard = roster.household.score_audio(window, clearest(window, noises))
         answer = roster.household.answer(
-            heard, roster.thresholds, roster.source, start, self._position, self._scene.start
+            heard, roster.thresholds(), roster.source, start, self._position, self._scene.start
         )
         return [_with_noise(answer, self._trackers[answer.channel - self._scene.start])]
 
@@ -84,7 +114,7 @@ class LiveScene:
     def __init__(self, household: Household, scene: slice, start: int, numbers: VoiceNumbers) -> None:
         self._household, self._scene, self._numbers, self._answered = household, scene, numbers, start
         self._segmenter = self._new_segmenter(start)
-        self._recent, self._given = list[Stretch](), list[int]()
+        self._recent, self._given, self._strangers = list[Stretch](), list[int](), Strangers()
 
     def _new_segmenter(self, start: int) -> Segmenter:
         channels = self._scene.stop - self._scene.start
@@ -105,7 +135,7 @@ class LiveScene:
     def _silence(self, end: int, roster: Roster) -> list[Answer]:
         start, self._answered = self._answered, end
         return self._noted(
-            [roster.household.answer(None, roster.thresholds, roster.source, start, end, self._scene.start)]
+            [roster.household.answer(None, roster.thresholds(), roster.source, start, end, self._scene.start)]
         )
 
     def _noted(self, answers: list[Answer]) -> list[Answer]:
@@ -129,37 +159,44 @@ class LiveScene:
         self._given = np.where(rows, number, self._given).tolist()
         return number
 
-    def answers(self, stretches: Sequence[Stretch], roster: Roster) -> list[Answer]:
-        """For the stretches that a step has completed."""
-        household, clean = roster.household, [own for own in stretches if not own.overlap]
-        groups, found = np.zeros(0, int), list[tuple[Span, Evidence, Verdict, int | None]]()
-        if clean:
-            self._remember(clean)
+    def _turns(self, stretches: Sequence[Stretch], household: Household, thresholds: Thresholds) -> Iterator[_Turn]:
+        groups, fresh = np.zeros(0, int), sum(not own.overlap for own in stretches)
+        if fresh:
+            self._remember([own for own in stretches if not own.overlap])
             groups = group(self._recent, prior=members_prior(household, [own.segment for own in self._recent]))
-        voices = [
-            Segment.pooled([self._recent[row].segment for row in np.flatnonzero(groups == number)])
-            for number in range(groups.max(initial=-1) + 1)
-        ]
-        evidence = [household.score(voice) for voice in voices]
-        verdicts = name_voices(evidence, roster.thresholds)
-        turns, crowds = turns_of(stretches, groups[len(groups) - len(clean) :].tolist())
+        members = [list(compress(self._recent, groups == row)) for row in range(groups.max(initial=-1) + 1)]
+        voices = [Segment.pooled([stretch.segment for stretch in own]) for own in members]
+        evidence, seconds = list(map(household.score, voices)), [voice.speech_seconds for voice in voices]
+        verdicts = name_voices(evidence, seconds, thresholds)
+        turns, crowds = turns_of(stretches, groups[len(groups) - fresh :].tolist())
         for row, spans in turns.items():
-            belief = believed_seconds(compress(self._recent, groups == row))
-            if belief > 0 and voices[row].speech_seconds >= FEWEST_SPEECH_S:
-                number = self._number(groups == row, household.speaker(verdicts[row]))
-                for span in spans:
-                    within = (s for s in clean if s.channel == span.channel and span.start <= s.start < span.end)
-                    own = [(household.score(stretch.segment).scores, stretch.seconds) for stretch in within]
-                    found.append((span, evidence[row], turn_verdict(verdicts[row], own, roster.thresholds), number))
+            if believed_seconds(members[row]) <= 0 or seconds[row] < FEWEST_SPEECH_S:
+                continue
+            verdict, number = replace(verdicts[row], decision="undecided"), None
+            if verdicts[row].member is not None or seconds[row] >= FEWEST_VOICE_S:
+                verdict, number = verdicts[row], self._number(groups == row, household.speaker(verdicts[row]))
+                stranger = seconds[row] > STRANGER_SECONDS and evidence[row].scores.max() < 0
+                self._strangers.note(number, spans[-1].end, stranger=stranger)
+            for span in spans:
+                turn = Segment.pooled([own.segment for own in stretches if span.holds(own)])
+                own = live_turn_verdict(verdict, household.score(turn), turn.speech_seconds, thresholds)
+                yield span, evidence[row], own, number
         for crowd in (own for own in crowds if own.segment.speech_seconds >= FEWEST_SPEECH_S):
             scores = household.score(crowd.segment)
-            found.append((crowd.turns[0], scores, roster.thresholds.decide(scores).as_overlap(), None))
+            yield crowd.turns[0], scores, thresholds.decide(scores).as_overlap(), None
+
+    def answers(self, stretches: Sequence[Stretch], roster: Roster) -> list[Answer]:
+        """For the stretches that a step has completed."""
+        if not stretches:
+            return []
+        household, thresholds = roster.household, roster.thresholds(self._strangers.guest_rate(stretches[-1].end))
+        found = sorted(self._turns(stretches, household, thresholds), key=lambda turn: turn[0])
         self._answered = max([self._answered, *(span.end for span, *_ in found)])
         return self._noted(
             [
                 household.answer_with(
                     scores, verdict, roster.source, self._scene.start + span.channel, span.start, span.end, voice=number
                 )
-                for span, scores, verdict, number in sorted(found, key=lambda item: item[0])
+                for span, scores, verdict, number in found
             ]
         )

@@ -13,11 +13,13 @@ from arasid.scoring.decision import LLR_MIN_DIFFERENCE, Evidence, Thresholds, Ve
 from arasid.systems.model import Segment
 
 # All in natural-log likelihood ratios.
-PRIOR_WEIGHT, PRIOR_FLOOR = 0.5, -6.0
-MEMBER_ODDS = 0.15
+PRIOR_WEIGHT, PRIOR_FLOOR = 0.75, -6.0
+MEMBER_ODDS = 0.25
 """Of a voice being a given member and not a guest. At the threshold, the two are taken to be equally likely."""
 RIVAL_SHORTFALL = 4.0
-DOUBT = 1.0
+DOUBT, LIVE_SHORTFALL = 1.0, 1.0
+USUAL_LEAD, LEAD_WEIGHT, LEAD_LIFTS, LONE_LIFT = 4.5, 0.6, (-2.0, 1.0), 0.5
+FEWEST_OTHERS, POOLED_SECONDS = 2, (3, 12)
 
 
 def _in_llrs(scores: Array, thresholds: Thresholds) -> Array:
@@ -43,13 +45,28 @@ def members_prior(household: Household, segments: Sequence[Segment | None]) -> P
     return prior
 
 
-def name_voices(evidence: Sequence[Evidence], thresholds: Thresholds) -> list[Verdict]:
-    """A verdict for each of a recording's voices.
+def _among_others(evidence: Sequence[Evidence], seconds: Sequence[float], thresholds: Thresholds) -> list[Evidence]:
+    """Pooling lifts a look-alike as it does a member. But the member stands out from the others in the same room."""
+    unit, scores = float(_in_llrs(np.ones(1), thresholds)[0]), np.array([own.scores for own in evidence])
+    counted, found = np.array(seconds) >= POOLED_SECONDS[0], []
+    total, count = scores[counted].sum(axis=0), counted.sum() - 1
+    for own, length in zip(evidence, seconds, strict=True):
+        lift = np.full(len(own.scores), LONE_LIFT)
+        if count >= FEWEST_OTHERS:
+            lead = unit * (own.scores - (total - own.scores) / count)
+            lift = np.clip(LEAD_WEIGHT * (USUAL_LEAD - lead), *LEAD_LIFTS)
+        found.append(replace(own, lift=own.lift + np.interp(length, POOLED_SECONDS, (0, 1)) * lift / unit))
+    return found
+
+
+def name_voices(evidence: Sequence[Evidence], seconds: Sequence[float], thresholds: Thresholds) -> list[Verdict]:
+    """A verdict for each of a recording's voices, given how long each has spoken.
 
     Grouping has found them to be different people. So where two pass for one member, the one that falls well short of
     the other is more likely a guest who sounds like that member than the member again.
     """
-    verdicts, best = [thresholds.decide(own) for own in evidence], dict[int, float]()
+    verdicts = [thresholds.decide(own) for own in _among_others(evidence, seconds, thresholds)]
+    best: dict[int, float] = {}
     for own, verdict in zip(evidence, verdicts, strict=True):
         if verdict.member is not None:
             best[verdict.member] = max(best.get(verdict.member, -np.inf), own.scores[verdict.member])
@@ -61,14 +78,24 @@ def name_voices(evidence: Sequence[Evidence], thresholds: Thresholds) -> list[Ve
     return verdicts
 
 
+def _unless_doubted(voice: Verdict, scores: Array, seconds: float, least: float) -> Verdict:
+    """`scores` and `least` are likelihood ratios. The shorter the turn, the less it can say against its voice."""
+    doubted = voice.member is not None and scores[voice.member] < max(least, scores.max()) - DOUBT / seconds
+    return replace(voice, decision="undecided", member=None) if doubted else voice
+
+
 def turn_verdict(voice: Verdict, stretches: Sequence[tuple[Array, float]], thresholds: Thresholds) -> Verdict:
     """A turn inherits its voice's name unless it speaks against it, as one that was grouped wrongly does.
 
     `stretches` has the scores (members,) and seconds of each of the turn's own.
     """
-    if voice.member is None or not stretches:
+    if not stretches:
         return voice
     scores, seconds = map(np.array, zip(*stretches, strict=True))
-    own, allowance = _in_llrs(seconds @ scores / seconds.sum(), thresholds), DOUBT / seconds.sum()
-    doubted = own[voice.member] < max(-DOUBT, own.max()) - allowance
-    return replace(voice, decision="undecided", member=None) if doubted else voice
+    return _unless_doubted(voice, _in_llrs(seconds @ scores / seconds.sum(), thresholds), seconds.sum(), -DOUBT)
+
+
+def live_turn_verdict(voice: Verdict, turn: Evidence, seconds: float, thresholds: Thresholds) -> Verdict:
+    """A newcomer's first words have no voice of their own yet, so a live turn must come near the threshold itself."""
+    needed = _in_llrs(thresholds.needed(turn), thresholds)[voice.member or 0]
+    return _unless_doubted(voice, _in_llrs(turn.scores, thresholds), seconds, needed - LIVE_SHORTFALL)

@@ -9,12 +9,11 @@ from arasid.conversation.household import Household
 from arasid.conversation.live import LiveScene, Roster, VoiceNumbers, WindowScene
 from arasid.conversation.recorded import RecordedScene
 from arasid.conversation.segmenter import LIVE, Steps
-from arasid.conversation.speech import FRAME
+from arasid.conversation.sound import FRAME
 from arasid.conversation.stretches import follows_voices
 from arasid.conversation.turns import TurnFinder, WholeFinder
 from arasid.errors import require
 
-LIVE_GUEST_RATE = 0.002
 USUAL_WINDOW_S = 5.0
 
 
@@ -104,8 +103,7 @@ class Live:
             return None
         if not self._scenes or household.model_name != self._model_name:  # another model's embeddings are no use
             self._begin(household)
-        rate = self._guest_rate if household.model.calibration else None
-        return Roster(household, household.thresholds(rate, LIVE_GUEST_RATE), self._source)
+        return Roster(household, self._guest_rate, self._source)
 
     def _begin(self, household: Household) -> None:
         window = self._window or (None if follows_voices(household.model) else USUAL_WINDOW_S)

@@ -1,14 +1,16 @@
 """Answers for a recording, which come when it has all been heard."""
 
 from bisect import bisect_left
+from dataclasses import replace
+from itertools import count
 
-from arasid.arrays import Array
+from arasid.arrays import RATE, Array
 from arasid.conversation.answers import Answer
 from arasid.conversation.household import Household
 from arasid.conversation.naming import members_prior, name_voices, turn_verdict
 from arasid.conversation.segmenter import RECORDED, Segmenter
 from arasid.conversation.stretches import Stretch
-from arasid.conversation.voices import Span, Voice, VoiceFinder, joined
+from arasid.conversation.voices import Span, Voice, VoiceFinder, is_scrap, joined
 from arasid.scoring.decision import Evidence, Thresholds, Verdict
 
 
@@ -33,13 +35,17 @@ class RecordedScene:
         self._add(self._segmenter.close())
         self._keep(self._finder.close())
         self._voices.sort(key=lambda voice: voice[0][0])
-        verdicts = name_voices([evidence for _, evidence in self._voices], self._thresholds)
-        people: dict[tuple[str, int], list[int]] = {}
+        seconds = [sum(turn.end - turn.start for turn in turns) / RATE for turns, _ in self._voices]
+        verdicts = name_voices([evidence for _, evidence in self._voices], seconds, self._thresholds)
+        people, longest = dict[tuple[str, int], list[int]](), max(seconds, default=0)
         for row, verdict in enumerate(verdicts):
             people.setdefault(("voice", row) if verdict.member is None else ("member", verdict.member), []).append(row)
-        answers, places = self._overlaps, sorted(self._scores)
-        for number, rows in enumerate(people.values(), 1):
-            main = max(rows, key=lambda row: sum(turn.end - turn.start for turn in self._voices[row][0]))
+        answers, places, numbers = self._overlaps, sorted(self._scores), count(1)
+        for rows in people.values():
+            main = max(rows, key=seconds.__getitem__)
+            if scrap := verdicts[main].member is None and is_scrap(seconds[main], longest):
+                verdicts[main] = replace(verdicts[main], decision="undecided")
+            number = None if scrap else next(numbers)
             for turn in joined(turn for row in rows for turn in self._voices[row][0]):
                 within = places[bisect_left(places, (turn.start,)) : bisect_left(places, (turn.end,))]
                 own = [self._scores[place] for place in within if place[1] == turn.channel]

@@ -7,12 +7,14 @@ import numpy as np
 
 from arasid.arrays import Array, runs
 from arasid.conversation.channels import separate_talkers
-from arasid.conversation.speech import FRAME, SPEECH, SegmentationNetwork, sound_activity
+from arasid.conversation.sound import BINS, FRAME, Sound, spectra_of
+from arasid.conversation.speech import SPEECH, SegmentationNetwork, own_activity
 from arasid.conversation.stretches import Stretch, Utterance, embed_stretches
 from arasid.systems.model import Model
 
 # In frames.
 WINDOW, SHORTEST_PAUSE, SHORTEST_SOUND, CONTEXT = 250, 8, 6, 5
+TAIL = 2  # of each utterance are the room's, on average
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Pace:
     step: int
     """Speech is sought this often, in the last `WINDOW`."""
     network_window: int
+    patience: int
+    """While our own detector hears no pause, the network is asked only this often."""
     unsure: int
     """A window's last frames are decided again by the next."""
     wait: int
@@ -30,8 +34,8 @@ class Pace:
     """An utterance that goes on for longer is not waited for."""
 
 
-RECORDED = Pace(step=200, network_window=WINDOW, unsure=25, wait=25, longest=200)
-LIVE = Pace(step=8, network_window=100, unsure=16, wait=0, longest=100)
+RECORDED = Pace(step=200, network_window=WINDOW, patience=0, unsure=25, wait=25, longest=200)
+LIVE = Pace(step=8, network_window=125, patience=40, unsure=16, wait=0, longest=100)
 
 
 class Steps:
@@ -62,8 +66,8 @@ class Segmenter:
         """`start` is the number of the first sample to come."""
         self._model, self._network, self._pace, self._steps = model, network, pace, Steps(pace.step * FRAME)
         self._start, self._audio = start, np.zeros((0, channels), np.float32)
-        self._activity = np.zeros((channels, 0, 3), np.float32)
-        self._done = np.zeros(channels, int)
+        self._spectra, self._activity = (np.zeros((channels, 0, size), np.float32) for size in (BINS, 4))
+        self._done, self._unjudged = np.zeros(channels, int), 0
         self.lead = 0
         """The channel that was last the clearest."""
 
@@ -84,32 +88,41 @@ class Segmenter:
     def push(self, block: Array) -> Iterator[list[Stretch]]:
         """The stretches that each step completes. `block` is (samples, channels)."""
         for step in self._steps.push(block):
-            self._detect(step)
-            yield self._completed(final=False)
+            self._append(step)
+            yield self._completed(final=False) if self._detect(self._pace.patience if self._network else 0) else []
 
     def close(self) -> list[Stretch]:
         for rest in self._steps.rest():
-            self._detect(rest)
+            self._append(rest)
+        if self._unjudged:
+            self._detect(0)
         return self._completed(final=True)
 
-    def _detect(self, step: Array) -> None:
-        known = self._activity.shape[1]
-        spent = max(0, min(known - WINDOW, int(self._done.min()) - CONTEXT))
+    def _append(self, step: Array) -> None:
+        spent = max(0, min(self._activity.shape[1] - WINDOW, int(self._done.min()) - CONTEXT))
         self._start, self._done = self._start + spent * FRAME, self._done - spent
         self._audio = np.concatenate([self._audio[spent * FRAME :], step])
+        self._spectra = np.concatenate([self._spectra, spectra_of(step)], axis=1)[:, -WINDOW:]
         self._activity = np.pad(self._activity[:, spent:], ((0, 0), (0, len(step) // FRAME), (0, 0)))
-        frames = self._activity.shape[1]
-        fresh, size = min(frames, len(step) // FRAME + self._pace.unsure), min(frames, WINDOW)
-        if not fresh:
-            return
-        window = self._audio[(frames - size) * FRAME : frames * FRAME]
-        self._activity[:, -fresh:], talkers = 0, separate_talkers(window, self.lead)
-        self.lead = talkers[0][0] if talkers else self.lead
-        for channel, quality in talkers:
-            activity, reach = sound_activity(quality.voiced, size), self._pace.network_window
-            if self._network and activity[-fresh:, SPEECH].any():
-                activity = self._network.activity(window[-reach * FRAME :, channel])
+        self._unjudged += len(step) // FRAME
+
+    def _detect(self, patience: int) -> bool:
+        """Judges the newest frames, unless that can wait because the talk goes on."""
+        frames, sounds = self._activity.shape[1], list(map(Sound, self._spectra))
+        fresh = min(frames, self._unjudged + self._pace.unsure)
+        talkers = separate_talkers(sounds, self.lead)
+        self.lead = talkers[0] if talkers else self.lead
+        found = {channel: own_activity(sounds[channel]) for channel in talkers if sounds[channel].heard[-fresh:].any()}
+        talking = [activity[-SHORTEST_PAUSE:, SPEECH].any() for activity in found.values()]
+        if self._unjudged < patience and talking and all(talking):
+            return False
+        self._activity[:, -fresh:], self._unjudged = 0, 0
+        for channel, activity in found.items():
+            if self._network:
+                first = max(0, frames - self._pace.network_window)
+                activity = self._network.activity(self._audio[first * FRAME : frames * FRAME, channel], sounds[channel])
             self._activity[channel, -fresh:] = activity[-fresh:]
+        return True
 
     def _completed(self, *, final: bool) -> list[Stretch]:
         usable = max(0, self._activity.shape[1] - (0 if final else self._pace.wait))
@@ -129,6 +142,7 @@ class Segmenter:
                 lead = min(first, CONTEXT) * FRAME
                 samples = self._audio[first * FRAME - lead : (last + CONTEXT) * FRAME, channel]
                 start, activity = self._start + int(first) * FRAME, self._activity[channel, first:last]
+                activity = activity if goes_on else activity[:-TAIL]
                 utterance = Utterance(start, channel, samples - samples.mean(), lead, activity, goes_on)
                 found += embed_stretches(self._model, utterance, by_network=bool(self._network))
                 end = (found[-1].end - self._start) // FRAME

@@ -7,39 +7,26 @@ from typing import Any
 import numpy as np
 
 from arasid.arrays import RATE, Array
-from arasid.frontend.quality import DETECTION
+from arasid.conversation.sound import FRAME, Sound
 from arasid.models.onnx import open_session
 
-FRAME = RATE // 25
-SPEECH, OVERLAP, CHANGE = range(3)
-"""The columns of an activity, which has a row for each frame. The first is 0, or the belief in speech."""
+SPEECH, BELIEF, OVERLAP, CHANGE = range(4)
+"""The columns of an activity, which has a row for each frame. BELIEF is how surely what was heard is speech."""
 
 NETWORK_STEP, NETWORK_FIELD = 270, 991  # samples
 # The network's classes: nobody, A, B, C, AB, AC, BC. Its letters hold within one window only.
 TALKERS = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]], np.float32)
-# Across a room it doubts an eighth of real speech, so a little belief is enough there. Where it is sure of most
-# speech, what it doubts is breath and clatter. The least belief is read off by a window's median one.
-MEDIAN_BELIEFS, LEAST_BELIEFS = (0.9, 0.99), (0.15, 0.5)
-PITCH_LAGS = slice(RATE // 500, RATE // 70)
-PITCH_BAND_HZ, PERIODIC = (120, 2500), 0.3
+# Across a room the network doubts an eighth of real speech, so a sound needs little belief, and a pitched one less.
+BELIEF_ALONE, BELIEF_WITH_SOUND, BELIEF_WITH_PITCH = 0.85, 0.3, 0.05
+SOME_PITCH, CLEAR_PITCH = 0.3, 0.5
 CHANGE_FRAMES = 12
 
 
-def sound_activity(voiced: Array, frames: int) -> Array:
-    """Our own detector's view (frames, 3), from a `Quality`'s `voiced`: any sound above the noise is speech."""
-    activity = np.zeros((frames, 3), np.float32)
-    if len(voiced):
-        activity[:, SPEECH] = voiced[np.minimum(np.arange(frames) * FRAME // DETECTION.hop_samples, len(voiced) - 1)]
+def own_activity(sound: Sound) -> Array:
+    """Our own detector's view (frames, 4): speech is any sound near a pitch. It hears no overlap or change."""
+    activity = np.zeros((len(sound.heard), 4), np.float32)
+    activity[:, SPEECH], activity[:, BELIEF] = sound.heard & sound.near_pitch(SOME_PITCH), sound.pitch
     return activity
-
-
-def pitched_share(samples: Array) -> float:
-    """The share of the frames of `samples` (samples,) whose autocorrelation peaks at the pitch of a voice."""
-    frames, hertz = samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME), np.fft.rfftfreq(1024, 1 / RATE)
-    # Magnitudes in place of powers, or any narrow resonance would pass for a pitch.
-    spectra = np.abs(np.fft.rfft(frames * np.hanning(FRAME), 1024))
-    correlations = np.fft.irfft(spectra * ((hertz > PITCH_BAND_HZ[0]) & (hertz < PITCH_BAND_HZ[1])))
-    return float(np.mean(correlations[:, PITCH_LAGS].max(axis=1) > PERIODIC * correlations[:, 0]))
 
 
 @dataclass(frozen=True)
@@ -61,14 +48,14 @@ class SegmentationNetwork:
             logs[np.clip(np.rint((centres - NETWORK_FIELD / 2) / NETWORK_STEP).astype(int), 0, len(logs) - 1)]
         )
 
-    def activity(self, samples: Array) -> Array:
-        """Shaped (frames, 3)."""
+    def activity(self, samples: Array, sound: Sound) -> Array:
+        """Shaped (frames, 4). `sound` ends where `samples` do, and may begin earlier."""
         posteriors = self.posteriors(samples)
         belief, rows, reach = 1 - posteriors[:, 0], np.arange(len(posteriors)), CHANGE_FRAMES
-        median = np.median([*belief[belief > LEAST_BELIEFS[0]], 0])
-        speech = np.where(belief > np.interp(median, MEDIAN_BELIEFS, LEAST_BELIEFS), belief, 0)
+        least = np.where(sound.near_pitch(CLEAR_PITCH), BELIEF_WITH_PITCH, BELIEF_WITH_SOUND)
+        speech = belief > np.where(sound.heard, least, BELIEF_ALONE)[-len(belief) :]
         totals = np.cumsum(np.pad(posteriors @ TALKERS, ((reach + 1, reach), (0, 0))), axis=0)
         sides = (totals[rows + shift + reach] - totals[rows + shift] for shift in (0, reach))
         before, after = (side / (side.sum(axis=1, keepdims=True) + 0.5) for side in sides)
         change = before.sum(axis=1) * after.sum(axis=1) - (before * after).sum(axis=1)
-        return np.column_stack([speech, posteriors[:, 4:].sum(axis=1) > 0.5, change]).astype(np.float32)
+        return np.column_stack([speech, belief, posteriors[:, 4:].sum(axis=1), change]).astype(np.float32)

@@ -6,8 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from arasid.arrays import RATE, Array, runs
-from arasid.conversation.speech import CHANGE, FRAME, OVERLAP, SPEECH, pitched_share
+from arasid.arrays import RATE, Array, decibels, runs
+from arasid.conversation.sound import FRAME
+from arasid.conversation.speech import BELIEF, CHANGE, OVERLAP
 from arasid.frontend.mfcc import cosine_transform
 from arasid.frontend.quality import measure_quality
 from arasid.frontend.wideband import WIDEBAND, log_mel
@@ -18,7 +19,7 @@ from arasid.systems.model import Model, Segment
 SHORTEST, LONGEST, CHANGE_REACH, SHORTEST_OVERLAP = 12, 55, 30, 8
 NETWORK_CHANGE_WEIGHT = 0.5
 CHANGE_CEPSTRA = slice(1, 30)
-LEAST_VOICE_BELIEF, UNPITCHED_BELIEF = 0.55, 0.45
+LEAST_VOICE_BELIEF, UNPITCHED_BELIEF = 0.55, 0.35
 MARGIN = RATE // 20
 # The level and the tilt go with mood and effort. The rest are scaled by how they vary within one person's speech.
 COLOUR_ORDERS = np.arange(2, WIDEBAND.num_mel_bins)
@@ -40,6 +41,7 @@ class Stretch:
     overlap: bool
     belief: float = 1.0
     """That it is speech."""
+    level_db: float = 0.0
 
     @property
     def seconds(self) -> float:
@@ -76,7 +78,7 @@ def _cuts(curve: Array, first: int, last: int) -> list[int]:
 
 def _overlap_edges(overlap: Array) -> list[int]:
     edges = [0]
-    for edge in (edge for run in runs(overlap > 0) if run[1] - run[0] >= SHORTEST_OVERLAP for edge in run):
+    for edge in (edge for run in runs(overlap > 0.5) if run[1] - run[0] >= SHORTEST_OVERLAP for edge in run):
         if min(edge - edges[-1], len(overlap) - edge) >= SHORTEST_OVERLAP:
             edges.append(edge)
     return [*edges, len(overlap)]
@@ -112,11 +114,13 @@ def embed_stretches(model: Model, utterance: Utterance, *, by_network: bool) -> 
         spectrum = np.log(np.exp(levels[first:last] / 2).mean(axis=(0, 1)))
         colour = spectrum @ _COSINES[:, COLOUR_ORDERS] / COLOUR_DEVIATIONS / np.sqrt(len(COLOUR_ORDERS))
         start, end = utterance.start + first * FRAME, utterance.start + last * FRAME
+        belief = activity[first:last, BELIEF].mean()
         if by_network:
-            overlap, belief = activity[first:last, OVERLAP].mean() > 0.5, activity[first:last, SPEECH].mean()
+            overlap = np.median(activity[first:last, OVERLAP]) > 0.5
         else:
             overlap = model.overlap and len(own) >= RATE and model.overlap.excess(own) > 0
-            belief = min(1, UNPITCHED_BELIEF + pitched_share(own))
+            belief = min(1, UNPITCHED_BELIEF + belief)
         segment, voiceprint = Segment(embedding, (end - start) / RATE, terms), system.voiceprint(embedding)
-        found.append(Stretch(start, end, utterance.channel, segment, voiceprint, colour, bool(overlap), float(belief)))
+        heard = bool(overlap), float(belief), float(decibels(own.var()))
+        found.append(Stretch(start, end, utterance.channel, segment, voiceprint, colour, *heard))
     return found

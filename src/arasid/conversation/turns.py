@@ -8,7 +8,7 @@ import numpy as np
 
 from arasid.arrays import RATE, Array, runs
 from arasid.conversation.answers import Answer
-from arasid.conversation.channels import separate_talkers
+from arasid.conversation.channels import talkers_in
 from arasid.conversation.grouping import viterbi
 from arasid.conversation.household import Household, ScoredWindow, pooled
 from arasid.frontend.quality import DETECTION, Quality
@@ -68,7 +68,7 @@ def _label_cells(household: Household, thresholds: Thresholds, audio: Array, cel
 
 
 def find_turns(household: Household, thresholds: Thresholds, audio: Array) -> list[Turn]:
-    talkers, turns = separate_talkers(audio), list[Turn]()
+    talkers, turns = talkers_in(audio), list[Turn]()
     for talker in talkers:
         # One room's microphones all have a say, and each end of a call is heard alone.
         own = audio if len(talkers) == 1 else audio * (np.arange(audio.shape[1]) == talker[0])
@@ -144,7 +144,7 @@ class WholeFinder(TurnFinder):
         used = len(audio) if final else len(audio) - 5 * RATE  # so that the last piece is never a scrap
         if heard := self._household.score_audio(audio[:used]):
             self._so_far = pooled([self._so_far, heard]) if self._so_far else heard
-        if heard and audio.shape[1] > 1 and len(talkers := separate_talkers(audio[:used])) > 1:
+        if heard and audio.shape[1] > 1 and len(talkers := talkers_in(audio[:used])) > 1:
             each = (self._household.score_audio(audio[:used], [talker]) for talker in talkers)
             self._callers |= {self._thresholds.decide(own.evidence).member for own in each if own}
         if not (final and self._so_far):

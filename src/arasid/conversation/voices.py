@@ -19,7 +19,8 @@ from arasid.systems.model import Model, Segment
 BATCH = 200
 """Stretches that are grouped together: four or five minutes of talk."""
 MOST_REMEMBERED, MOST_RECALLED, EXEMPLARS = 100, 14, 40
-LONGEST_PAUSE_IN_TURN = RATE * 3 // 5
+LONGEST_PAUSE_IN_TURN = RATE // 2
+FEWEST_VOICE_S = 1.4
 OVERLAP_REACH, LONGEST_SHARED_OVERLAP = RATE // 2, 2 * RATE
 
 PriorOf: TypeAlias = Callable[[Sequence[Segment | None]], Prior]
@@ -32,6 +33,9 @@ class Span(NamedTuple):
     start: int
     end: int
     channel: int
+
+    def holds(self, stretch: Stretch) -> bool:
+        return stretch.channel == self.channel and self.start <= stretch.start < self.end
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,7 @@ class _Exemplar:
     seconds: float
     voiceprint: Array
     colour: Array
+    level_db: float
     start: int = -1
     end: int = -2
 
@@ -72,6 +77,11 @@ def joined(spans: Iterable[Span], pause: int = 0) -> list[Span]:
     return found
 
 
+def is_scrap(seconds: float, longest: float) -> bool:
+    """Whether a voice is too short, beside the `longest`, to stand for a person. Most such are a laugh or a word."""
+    return seconds < min(FEWEST_VOICE_S, longest / 10)
+
+
 def _span(stretch: Stretch) -> Span:
     return Span(stretch.start, stretch.end, stretch.channel)
 
@@ -84,10 +94,10 @@ def turns_of(stretches: Sequence[Stretch], groups: Sequence[int]) -> tuple[dict[
     numbers = iter(groups)
     labelled = [(own, None if own.overlap else int(next(numbers))) for own in stretches]
     parts: list[tuple[int | None, Span, list[Stretch]]] = []
-    for (number, channel), items in groupby(labelled, key=lambda item: (item[1], item[0].channel)):
+    for (number, _), items in groupby(labelled, key=lambda item: (item[1], item[0].channel)):
         own = [stretch for stretch, _ in items]
         for span in joined(map(_span, own), 0 if number is None else LONGEST_PAUSE_IN_TURN):
-            parts.append((number, span, [s for s in own if span.start <= s.start < span.end and s.channel == channel]))
+            parts.append((number, span, list(filter(span.holds, own))))
     turns, crowds = dict[int, list[Span]](), []
     for place, (number, span, own) in enumerate(parts):
         takers = [] if number is None else [(number, span)]
@@ -120,7 +130,7 @@ class _Remembered:
             turns, clean = longest.turns, longest.clean
         segment = Segment.pooled([own.voice.segment for own in earlier] + [own.segment for own in stretches])
         exemplars = [exemplar for own in earlier for exemplar in own.exemplars]
-        exemplars += [_Exemplar(own.seconds, own.voiceprint, own.colour) for own in stretches]
+        exemplars += [_Exemplar(own.seconds, own.voiceprint, own.colour, own.level_db) for own in stretches]
         exemplars = [
             exemplars[n] for n in np.linspace(0, len(exemplars) - 1, min(EXEMPLARS, len(exemplars)), dtype=int)
         ]
@@ -189,4 +199,6 @@ def find_voices(
     segmenter, finder = Segmenter(model, network, channels, RECORDED), VoiceFinder()
     voices = [voice for block in blocks for found in segmenter.push(block) for voice in finder.add(found)]
     voices += finder.add(segmenter.close()) + finder.close()
-    return sorted((voice for voice in voices if not voice.several), key=lambda voice: voice.turns[0])
+    people = sorted((voice for voice in voices if not voice.several), key=lambda voice: voice.turns[0])
+    longest = max((voice.seconds for voice in people), default=0)
+    return [voice for voice in people if not is_scrap(voice.seconds, longest)]

@@ -25,12 +25,13 @@ UPDATE_EVERY = 25
 def pauses(power: Array) -> Array:
     """The quietest tenth of the frames, wherever they lie. Digital silence says nothing about the noise."""
     smooth = moving_mean(power, 2)
-    audible = np.flatnonzero(-_moving_max(-power, 2) > 1e-9 * power.max())
+    audible = np.flatnonzero(-moving_max(-power, 2) > 1e-9 * power.max())
     candidates = audible if len(audible) else np.arange(len(power))
     return candidates[np.argsort(smooth[candidates], kind="stable")[: int(np.ceil(PAUSE_SHARE * len(candidates)))]]
 
 
-def _moving_max(values: Array, reach: int) -> Array:
+def moving_max(values: Array, reach: int) -> Array:
+    """The greatest over `reach` rows each way."""
     result = values[np.clip(np.arange(-reach, len(values) + reach), 0, len(values) - 1)]
     covered, width = 1, 2 * reach + 1
     while covered < width:
@@ -56,7 +57,7 @@ def ltsd(magnitudes: Array, noise: Array | None = None) -> Array:
         noise = magnitudes[pauses(power)].mean(axis=0)
     loud = float(np.quantile(power, 0.8))
     floor = max(1e-7 * float(power.max()) / magnitudes.shape[1], TINY)
-    envelope = np.square(_moving_max(magnitudes, ENVELOPE_REACH))
+    envelope = np.square(moving_max(magnitudes, ENVELOPE_REACH))
     smooth = moving_mean(magnitudes, NOISE_REACH)
     excess = np.empty(len(magnitudes))
     divergence = np.empty(len(magnitudes))

@@ -62,7 +62,11 @@ class Voices:
         segments: list[Segment | None] = [own.segment for own in self.found]
         if not follows_voices(household.model):  # so another model found and embedded them
             segments = [household.model.embed(own.samples) for own in self._heard(JUDGED_S)]
-        verdicts = iter(name_voices([household.score(own) for own in segments if own], household.thresholds(None)))
+        evidence, seconds = (
+            [household.score(own) for own in segments if own],
+            [own.speech_seconds for own in segments if own],
+        )
+        verdicts = iter(name_voices(evidence, seconds, household.thresholds(None)))
         return [household.speaker(next(verdicts)) if own else None for own in segments]
 
     def _write_samples(self, folder: Path) -> list[Path | None]:
