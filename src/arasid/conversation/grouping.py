@@ -22,6 +22,7 @@ MERGE_WEIGHTS = np.array([-3.95, 8.19, 1.0, 4.0, -0.36, -1.28, -0.83, 0.8, 1.55,
 LEAST_MERGE_ODDS, IMBALANCE_WEIGHT = 0.4, 0.6
 """Log-odds for groups of one size. Two people in one voice can give a guest a member's name, while the halves of one
 member are joined again by theirs. A small group beside a large one needs less, since it is seldom a person."""
+STRAY_WEIGHTS, MOST_FAINTNESS_DB = np.array([1.5, -4.3, -2.5, 0.21]), 20
 SURE_ODDS = 3.5  # above which the prior is not worth its time
 
 Prior: TypeAlias = Callable[[Array], Array]
@@ -227,6 +228,15 @@ def _with_odd_turns_apart(rows: Rows, groups: Array, fixed: int) -> Array:
     for _, start, end in sorted(misfits)[:DOUBTED_TURNS]:
         groups[start:end] = groups.max() + 1
     return _renumbered(groups)
+
+
+def strays(stretches: Sequence[Placed], beliefs: Sequence[float], groups: Array) -> Array:
+    """True for a stretch that is doubted as speech, faint, and unlike the rest of its group: a breath or a rustle."""
+    rows = Rows.of(stretches)
+    likeness = similarities(rows.voiceprints, _shares(rows, groups))[np.arange(len(groups)), groups]
+    faintness = np.clip(np.quantile(rows.levels_db, 0.7) - rows.levels_db, 0, MOST_FAINTNESS_DB)
+    terms = [np.ones(len(groups)), beliefs, likeness / max(np.median(likeness), 0.3), faintness]
+    return STRAY_WEIGHTS @ np.array(terms) > 0
 
 
 def group(stretches: Sequence[Placed], known: Sequence[int] = (), prior: Prior | None = None) -> Array:

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import compress, groupby
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from arasid.arrays import RATE, Array, unit_length
-from arasid.conversation.grouping import Prior, group
+from arasid.conversation.grouping import Prior, group, strays
 from arasid.conversation.segmenter import RECORDED, Segmenter
 from arasid.conversation.speech import SegmentationNetwork
 from arasid.conversation.stretches import Stretch, believed_seconds, follows_voices
@@ -183,8 +183,11 @@ class VoiceFinder:
         prior = self._prior_of(evidence + [own.segment for own in clean]) if self._prior_of else None
         groups = group([*exemplars, *clean], known, prior).tolist()
         became, fresh = dict(zip(known, groups, strict=False)), groups[len(known) :]
-        turns, crowds = turns_of(stretches, fresh)
-        for number in sorted(set(groups)):
+        stray = strays([*exemplars, *clean], [1] * len(known) + [own.belief for own in clean], np.array(groups))
+        unwanted = {(own.channel, own.start) for own in compress(clean, stray[len(known) :])}
+        clean, fresh = (list(compress(own, ~stray[len(known) :])) for own in (clean, fresh))
+        turns, crowds = turns_of([own for own in stretches if (own.channel, own.start) not in unwanted], fresh)
+        for number in sorted({*became.values(), *fresh}):
             earlier = [own for row, own in enumerate(recalled) if became[row] == number]
             own = [stretch for stretch, its in zip(clean, fresh, strict=True) if its == number]
             self._voices.append(_Remembered.of(earlier, own, turns.get(number, [])))
