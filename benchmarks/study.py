@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 from talks import frame_counts
 
-from arasid import Home
+from arasid import ArasidError, Home
 from arasid.arrays import RATE, runs
 from arasid.audio.files import read_audio
 from arasid.study.labels import Span, audacity_line
@@ -49,7 +49,12 @@ def second_half_counts(talk: Path, scratch: Path, choice: dict) -> np.ndarray:
     (scratch / "labels.txt").write_text("\n".join(map(audacity_line, spans)))
     close, far = close_home(talk, scratch, choice), Home(scratch / "far")
     for name in close.list():
-        far.enroll(name, audio, labels=scratch / "labels.txt", **choice)
+        try:
+            far.enroll(name, audio, labels=scratch / "labels.txt", **choice)
+        except ArasidError as refusal:
+            print(f"{talk}: forced, after: {refusal}")
+            far.enroll(name, audio, labels=scratch / "labels.txt", force=True, **choice)
+    print(f"{talk}: seconds enrolled across the room:", *(round(own) for own in far.list().values()))
     np.savez(scratch / "truth.npz", **{name: frames[half:] for name, frames in truth.items()})
     (scratch / "enroll").symlink_to((talk / "enroll").resolve())
     rest = audio[half * RATE // FRAMES_A_SECOND :]
