@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import soxr
 from helpers import READERS, ROOT, json_lines, reader, run, wav
+from scipy.ndimage import binary_closing
 
 from arasid import ArasidError, Home
 from arasid.arrays import RATE, seeded, unit_length
@@ -33,6 +34,14 @@ def dinner(corpus, tmp_path_factory):
     path = wav(tmp_path_factory.mktemp("study") / "dinner.wav", audio / np.abs(audio).max() / 2)
     path.with_suffix(".txt").write_text("".join(f"{6 * n}\t{6 * n + 5}\t{name}\n" for n, name in enumerate(TURNS)))
     return path
+
+
+def spoken_seconds(dinner, name):
+    """Within 25 dB of the turn's loud frames, with pauses of under half a second."""
+    turns = read_audio(dinner).reshape(len(TURNS), -1, RATE // 100)
+    powers = [np.mean(turn**2, axis=1) for turn, talker in zip(turns, TURNS, strict=True) if talker == name]
+    loud = (np.pad(power > np.quantile(power, 0.9) / 300, 50) for power in powers)
+    return sum(binary_closing(own, np.ones(50)).sum() for own in loud) / 100
 
 
 def test_stretches_are_cut_to_the_sample_across_blocks():
@@ -75,10 +84,11 @@ def test_identify_writes_labels_and_names_a_transcript(family, dinner, tmp_path)
         run("arasid", "identify", dinner, "--labels", "--home", home.path).stdout
     )
     assert labels.read_text() == home.labels(dinner)
-    assert [name for start, end, name in read_labels(labels) if start < 8.5 < end] == ["bo"]
-    (said := tmp_path / "said.json").write_text(json.dumps({"segments": [{"start": n, "end": n + 4} for n in (0, 6)]}))
+    heard = [name for start, end, name in read_labels(labels) if start < 2 < end or start < 20 < end]
+    assert heard == ["ann", "guest-3"]
+    (said := tmp_path / "said.json").write_text(json.dumps({"segments": [{"start": n, "end": n + 4} for n in (0, 18)]}))
     named = run("arasid", "identify", dinner, "--transcript", said, "--home", home.path).stdout
-    assert [segment["speaker"] for segment in json.loads(named)["segments"]] == ["ann", "bo"]
+    assert [segment["speaker"] for segment in json.loads(named)["segments"]] == heard
     assert named == home.transcript(dinner, said).text
     assert not run("arasid", "identify", dinner, dinner, "--labels", "--home", home.path, status=2).stdout
 
@@ -94,11 +104,12 @@ def test_voices_needs_no_home_and_its_numbers_outlast_enrolment(dinner, tmp_path
     home = Home()
     assert not home.path.exists()
     assert [list(line) for line in before] == [["voice", "seconds", "speaker"]] * 3
-    assert [line["seconds"] for line in before] == pytest.approx([15, 10, 5], abs=1.5)
+    spoken = [spoken_seconds(dinner, name) for name in ("ann", "bo", "guest")]
+    assert [line["seconds"] for line in before] == pytest.approx(spoken, abs=1)
     run("arasid", "enroll", "Bo", dinner, "--voice", "2", "--preset", "builtin")
     after = [asdict(own) for own in home.voices(dinner)]
     assert after == [line | {"speaker": "Bo" if line["voice"] == 2 else None, "sample": None} for line in before]
-    assert 8 < len(home.store.recordings(home.store.read().members[0])[0]) / RATE < 11
+    assert len(home.store.recordings(home.store.read().members[0])[0]) / RATE == pytest.approx(spoken[1], abs=1)
     samples = sorted((tmp_path / "hear").iterdir())
     assert [home.verify("Bo", path).extra["match"] for path in samples] == [False, True, False]
     with pytest.raises(ArasidError, match=r"there is no voice 4: .* has voices 1 to 3"):
@@ -218,6 +229,6 @@ def test_the_manuals_study_goes_from_one_conversation_to_a_named_transcript_and_
     assert names == ["Ann", "Bo", "Ann", "guest-3", "Bo", "Ann"]
     rows = list(csv.DictReader((tmp_path / "talk.csv").read_text().splitlines()))
     assert [(row["speaker"] or row["kind"], float(row["seconds"])) for row in rows] == [
-        (who, pytest.approx(seconds, abs=1.5))
-        for who, seconds in (("Ann", 15), ("Bo", 10), ("guests", 5), ("unnamed", 0))
+        (row, pytest.approx(spoken_seconds(dinner, name), abs=1))
+        for row, name in (("Ann", "ann"), ("Bo", "bo"), ("guests", "guest"), ("unnamed", None))
     ]
