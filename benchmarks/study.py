@@ -49,11 +49,7 @@ def second_half_counts(talk: Path, scratch: Path, choice: dict) -> np.ndarray:
     (scratch / "labels.txt").write_text("\n".join(map(audacity_line, spans)))
     close, far = close_home(talk, scratch, choice), Home(scratch / "far")
     for name in close.list():
-        try:
-            far.enroll(name, audio, labels=scratch / "labels.txt", **choice)
-        except ArasidError as refusal:
-            print(f"{talk}: forced, after: {refusal}")
-            far.enroll(name, audio, labels=scratch / "labels.txt", force=True, **choice)
+        far.enroll(name, audio, labels=scratch / "labels.txt", **choice)
     print(f"{talk}: seconds enrolled across the room:", *(round(own) for own in far.list().values()))
     np.savez(scratch / "truth.npz", **{name: frames[half:] for name, frames in truth.items()})
     (scratch / "enroll").symlink_to((talk / "enroll").resolve())
@@ -74,9 +70,12 @@ def main() -> None:
     for talk in sorted(arguments.set.glob(arguments.talks)):
         if arguments.figure == "talk-time" or talk.parent.name != "ami":  # the meeting has no close recordings
             measure = talk_time_errors if arguments.figure == "talk-time" else second_half_counts
-            with tempfile.TemporaryDirectory() as scratch:
-                found[talk] = measure(talk, Path(scratch), choice)
-            print(talk, np.round(found[talk], 1).tolist(), flush=True)
+            try:
+                with tempfile.TemporaryDirectory() as scratch:
+                    found[talk] = measure(talk, Path(scratch), choice)
+                print(talk, np.round(found[talk], 1).tolist(), flush=True)
+            except ArasidError as refusal:
+                print(f"{talk} is left out: {refusal}", flush=True)
     if arguments.figure == "far":
         for home, counts in zip(("close", "far"), sum(found.values()), strict=True):
             print(home, "right {:.1f}  wrong {:.1f}  guest_named {:.1f}".format(*100 * counts[:, 0] / counts[:, 1]))
