@@ -123,20 +123,18 @@ class LiveScene:
     def push(self, step: Array, roster: Roster) -> list[Answer]:
         answers = [answer for found in self._segmenter.push(step) for answer in self.answers(found, roster)]
         quiet = self._segmenter.settled - self._answered >= QUIET
-        return answers + (self._silence(self._segmenter.settled, roster) if quiet else [])
+        return self._noted(answers + (self._silence(self._segmenter.settled, roster) if quiet else []))
 
     def pause(self, roster: Roster) -> list[Answer]:
         """Ends the utterance. The voices are kept."""
         answers, end = self.answers(self._segmenter.close(), roster), self._segmenter.position
         answers += self._silence(end, roster) if end - self._answered >= SHORTEST_WINDOW else []
-        self._segmenter, self._answered = self._new_segmenter(end), end
+        answers, self._segmenter, self._answered = self._noted(answers), self._new_segmenter(end), end
         return answers
 
     def _silence(self, end: int, roster: Roster) -> list[Answer]:
         start, self._answered = self._answered, end
-        return self._noted(
-            [roster.household.answer(None, roster.thresholds(), roster.source, start, end, self._scene.start)]
-        )
+        return [roster.household.answer(None, roster.thresholds(), roster.source, start, end, self._scene.start)]
 
     def _noted(self, answers: list[Answer]) -> list[Answer]:
         trackers = {answer.channel: NoiseTracker() for answer in answers}
@@ -192,11 +190,9 @@ class LiveScene:
         household, thresholds = roster.household, roster.thresholds(self._strangers.guest_rate(stretches[-1].end))
         found = sorted(self._turns(stretches, household, thresholds), key=lambda turn: turn[0])
         self._answered = max([self._answered, *(span.end for span, *_ in found)])
-        return self._noted(
-            [
-                household.answer_with(
-                    scores, verdict, roster.source, self._scene.start + span.channel, span.start, span.end, voice=number
-                )
-                for span, scores, verdict, number in found
-            ]
-        )
+        return [
+            household.answer_with(
+                scores, verdict, roster.source, self._scene.start + span.channel, span.start, span.end, voice=number
+            )
+            for span, scores, verdict, number in found
+        ]

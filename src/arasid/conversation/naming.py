@@ -17,7 +17,7 @@ PRIOR_WEIGHT, PRIOR_FLOOR = 0.75, -6.0
 MEMBER_ODDS = 0.25
 """Of a voice being a given member and not a guest. At the threshold, the two are taken to be equally likely."""
 RIVAL_SHORTFALL = 4.0
-DOUBT, LIVE_SHORTFALL = 1.0, 1.0
+DOUBT, LEAST_TURN, LIVE_SHORTFALL = 1.0, -2.0, 1.0
 USUAL_LEAD, LEAD_WEIGHT, LEAD_LIFTS, LONE_LIFT = 4.5, 0.6, (-2.0, 1.0), 0.5
 FEWEST_OTHERS, POOLED_SECONDS = 2, (3, 12)
 
@@ -92,7 +92,7 @@ def turn_verdict(voice: Verdict, stretches: Sequence[tuple[Array, float]], thres
     if not stretches:
         return voice
     scores, seconds = map(np.array, zip(*stretches, strict=True))
-    return _unless_doubted(voice, _in_llrs(seconds @ scores / seconds.sum(), thresholds), seconds.sum(), -DOUBT)
+    return _unless_doubted(voice, _in_llrs(seconds @ scores / seconds.sum(), thresholds), seconds.sum(), LEAST_TURN)
 
 
 def live_turn_verdict(voice: Verdict, turn: Evidence, seconds: float, thresholds: Thresholds) -> Verdict:

@@ -8,7 +8,7 @@ import numpy as np
 from arasid.arrays import Array, runs
 from arasid.conversation.channels import separate_talkers
 from arasid.conversation.sound import BINS, FRAME, Sound, spectra_of
-from arasid.conversation.speech import SPEECH, SegmentationNetwork, own_activity
+from arasid.conversation.speech import CLEAR_PITCH, SPEECH, SegmentationNetwork, own_activity
 from arasid.conversation.stretches import Stretch, Utterance, embed_stretches
 from arasid.systems.model import Model
 
@@ -25,7 +25,7 @@ class Pace:
     """Speech is sought this often, in the last `WINDOW`."""
     network_window: int
     patience: int
-    """While our own detector hears no pause, the network is asked only this often."""
+    """While a voice's pitch goes on, the network is asked only this often."""
     unsure: int
     """A window's last frames are decided again by the next."""
     wait: int
@@ -112,15 +112,17 @@ class Segmenter:
         fresh = min(frames, self._unjudged + self._pace.unsure)
         talkers = separate_talkers(sounds, self.lead)
         self.lead = talkers[0] if talkers else self.lead
-        found = {channel: own_activity(sounds[channel]) for channel in talkers if sounds[channel].heard[-fresh:].any()}
-        talking = [activity[-SHORTEST_PAUSE:, SPEECH].any() for activity in found.values()]
+        found = [channel for channel in talkers if sounds[channel].heard[-fresh:].any()]
+        talking = [sounds[channel].pitch[-SHORTEST_PAUSE:].max() > CLEAR_PITCH for channel in found]
         if self._unjudged < patience and talking and all(talking):
             return False
         self._activity[:, -fresh:], self._unjudged = 0, 0
-        for channel, activity in found.items():
+        for channel in found:
             if self._network:
                 first = max(0, frames - self._pace.network_window)
                 activity = self._network.activity(self._audio[first * FRAME : frames * FRAME, channel], sounds[channel])
+            else:
+                activity = own_activity(sounds[channel])
             self._activity[channel, -fresh:] = activity[-fresh:]
         return True
 

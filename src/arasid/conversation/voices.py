@@ -183,9 +183,10 @@ class VoiceFinder:
         prior = self._prior_of(evidence + [own.segment for own in clean]) if self._prior_of else None
         groups = group([*exemplars, *clean], known, prior).tolist()
         became, fresh = dict(zip(known, groups, strict=False)), groups[len(known) :]
-        stray = strays([*exemplars, *clean], [1] * len(known) + [own.belief for own in clean], np.array(groups))
-        unwanted = {(own.channel, own.start) for own in compress(clean, stray[len(known) :])}
-        clean, fresh = (list(compress(own, ~stray[len(known) :])) for own in (clean, fresh))
+        beliefs = [1] * len(known) + [own.belief for own in clean]
+        stray = strays([*exemplars, *clean], beliefs, np.array(groups))[len(known) :]
+        unwanted = {(own.channel, own.start) for own in compress(clean, stray)}
+        clean, fresh = list(compress(clean, ~stray)), list(compress(fresh, ~stray))
         turns, crowds = turns_of([own for own in stretches if (own.channel, own.start) not in unwanted], fresh)
         for number in sorted({*became.values(), *fresh}):
             earlier = [own for row, own in enumerate(recalled) if became[row] == number]
