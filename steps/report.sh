@@ -9,7 +9,7 @@ command=""           # for the head of RESULTS: a script, and then a --name=valu
 conf=""              # the conf folder that was used, so that RESULTS names what differs from the defaults
 own_conf=""          # the same for a recipe's own conf folder
 note=""              # a line that says what the rooms are
-keys=""              # key=value pairs to add to each line, such as corpus=librispeech for a stand-in
+keys=""              # key=value pairs to add to each line, such as stand-in=librispeech
 margins=""           # a pattern for the result folders whose score margins are pooled
 
 # shellcheck source=utils/step.sh

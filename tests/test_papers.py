@@ -1,6 +1,7 @@
 """The papers' recipes at toy size. Each floor lies a window or two below the figure in the comment beside it."""
 
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -110,7 +111,8 @@ def test_lab_tables_in_a_simulated_lab(toy):
 
 
 def test_another_microphone_hurts_plain_mfccs(toy):
-    options = ["--corpus", toy / "libri", "--top", toy / "top", "--rooms", toy / "rooms"]
+    corpus = shutil.copytree(toy / "libri", toy / "one chapter", ignore=shutil.ignore_patterns("*-2-4.flac"))
+    options = ["--corpus", corpus, "--rooms", toy / "rooms"]
     results, _ = example(toy, "microphones", *options, "--gaussians", 16, "--colourings", "0 18")
     same, other = (accuracy(results, "bank=none", "features=mfcc", f"colouring={db}") for db in (0, 18))
     assert same > other + 10

@@ -104,4 +104,5 @@ fi
 if stage 4 "report"; then
   report --keys "$(stand_in chains "$dataset")" --note "Rooms are simulated, except where a line says rooms=measured." \
     "$exp"/verify/{mfcc,cmn} "$exp"/estimates/{all,unseen}
+  python local/draw_avila_figure.py "$exp/RESULTS" "$exp/plots/figure5.png"
 fi
