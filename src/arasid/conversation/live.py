@@ -155,6 +155,8 @@ class LiveScene:
             own[number] += (stretch.end - stretch.start) * bool(mine and number)
         number = self._numbers.of(name, own, everyone)
         self._given = np.where(rows, number, self._given).tolist()
+        for absorbed in own.keys() - set(self._given):
+            self._strangers.note(absorbed, self._recent[-1].end, stranger=False)
         return number
 
     def _turns(self, stretches: Sequence[Stretch], household: Household, thresholds: Thresholds) -> Iterator[_Turn]:

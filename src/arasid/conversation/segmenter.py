@@ -106,6 +106,11 @@ class Segmenter:
         self._activity = np.pad(self._activity[:, spent:], ((0, 0), (0, len(step) // FRAME), (0, 0)))
         self._unjudged += len(step) // FRAME
 
+    def _unbroken(self, sound: Sound) -> bool:
+        """Whether no pause can have ended an utterance since the last judgement."""
+        unpitched = sound.pitch[-self._unjudged - SHORTEST_PAUSE :] <= CLEAR_PITCH
+        return all(last - first <= SHORTEST_PAUSE for first, last in runs(unpitched))
+
     def _detect(self, patience: int) -> bool:
         """Judges the newest frames, unless that can wait because the talk goes on."""
         frames, sounds = self._activity.shape[1], list(map(Sound, self._spectra))
@@ -113,8 +118,7 @@ class Segmenter:
         talkers = separate_talkers(sounds, self.lead)
         self.lead = talkers[0] if talkers else self.lead
         found = [channel for channel in talkers if sounds[channel].heard[-fresh:].any()]
-        talking = [sounds[channel].pitch[-SHORTEST_PAUSE:].max() > CLEAR_PITCH for channel in found]
-        if self._unjudged < patience and talking and all(talking):
+        if self._unjudged < patience and found and all(self._unbroken(sounds[channel]) for channel in found):
             return False
         self._activity[:, -fresh:], self._unjudged = 0, 0
         for channel in found:
