@@ -23,6 +23,7 @@ LEAST_MERGE_ODDS, IMBALANCE_WEIGHT = 0.4, 0.6
 """Log-odds for groups of one size. Two people in one voice can give a guest a member's name, while the halves of one
 member are joined again by theirs. A small group beside a large one needs less, since it is seldom a person."""
 STRAY_WEIGHTS, MOST_FAINTNESS_DB = np.array([1.5, -4.3, -2.5, 0.21]), 20
+"""Rounded from a logistic regression on the same conversations. A quiet talker must not be lost for that alone."""
 SURE_ODDS = 3.5  # above which the prior is not worth its time
 
 Prior: TypeAlias = Callable[[Array], Array]

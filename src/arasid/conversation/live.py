@@ -42,6 +42,7 @@ class Roster:
     source: str
 
     def thresholds(self, usual_rate: float = WINDOW_GUEST_RATE) -> Thresholds:
+        """At the rate that was asked for, or else at `usual_rate`."""
         return self.household.thresholds(self.guest_rate if self.household.model.calibration else None, usual_rate)
 
 

@@ -18,8 +18,11 @@ MEMBER_ODDS = 0.25
 """Of a voice being a given member and not a guest. At the threshold, the two are taken to be equally likely."""
 RIVAL_SHORTFALL = 4.0
 DOUBT, LEAST_TURN, LIVE_SHORTFALL = 1.0, -2.0, 1.0
-USUAL_LEAD, LEAD_WEIGHT, LEAD_LIFTS, LONE_LIFT = 4.5, 0.6, (-2.0, 1.0), 0.5
-FEWEST_OTHERS, POOLED_SECONDS = 2, (3, 12)
+USUAL_LEAD, LEAD_WEIGHT, LEAD_LIFTS = 4.5, 0.6, (-2.0, 1.0)
+"""A voice's lead is its score for a member less the other voices' mean score for them."""
+FEWEST_OTHERS, LONE_LIFT = 2, 0.5
+POOLED_SECONDS = 3, 12
+"""Over these, a voice turns from a window, which the threshold was fitted on, into pooled evidence."""
 
 
 def _in_llrs(scores: Array, thresholds: Thresholds) -> Array:

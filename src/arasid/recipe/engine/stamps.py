@@ -61,6 +61,11 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
+def _content_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+
+
 def _file_state(path: Path) -> tuple[int, int] | None:
     try:
         state = path.stat()
@@ -77,7 +82,7 @@ def fingerprint(path: Path) -> str:
     stamp = read_stamp(stamp_path(path))
     key = stamp.key + stamp.forced if stamp else ""
     if (path / "wav.scp").is_file():
-        tables = [digest((path / name).read_bytes()) for name in CORE_TABLES if (path / name).exists()]
+        tables = [_content_digest(path / name) for name in CORE_TABLES if (path / name).exists()]
         # A command's files are whichever of its words name one.
         names = (value.split() if value.endswith("|") else [value] for _, _, value in table_rows(path / "wav.scp"))
         files = [] if stamp else [_file_state(Path(name)) for words in names for name in words if "." in name[1:]]
@@ -85,7 +90,7 @@ def fingerprint(path: Path) -> str:
     if stamp:
         return key
     if path.is_file():
-        return digest(path.read_bytes())
+        return _content_digest(path)
     return digest(
         [(str(file.relative_to(path)), _file_state(file)) for file in sorted(path.rglob("*")) if file.is_file()]
     )
