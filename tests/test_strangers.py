@@ -124,7 +124,7 @@ def test_the_synthetic_recipe_runs_whole(synthetic):
     assert "SYNTHETIC" in results
     assert figure(results, "system=gmm bank=plate condition=mean", "ACC") > 97  # 98.75, and 95.6 with no bank
     assert figure(results, "system=ivector bank=plate condition=mean", "ACC") > 65  # 70, and 59 with no bank
-    for system, most in (("gmm", 3.5), ("ivector", 12)):  # 2.4 and 9.6
+    for system, most in (("gmm", 3.5), ("ivector", 12)):  # 3.0 and 6.4, against the baselines' 5.5 and 13.5
         baseline, matched = (
             figure(results, f"system={system} setup={s} condition=mean", "EER") for s in ("baseline", "rt-matched")
         )
