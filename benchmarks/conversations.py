@@ -152,11 +152,10 @@ def run_television(arguments):
             for roster, scene, answers in homes:
                 answers += scene.answers(stretches, roster)
     for size in (1, 4):
-        own = [
-            [bool(a.speaker) for a in answers] for roster, _, answers in homes if len(roster.household.names) == size
-        ]
-        false, hours = [sum(named) for named in own], len(own) * arguments.hours
-        print(f"homes of {size}: {false} false names in {hours:g} home-hours, {24 * sum(false) / hours:.1f} a day")
+        own = [answers for roster, _, answers in homes if len(roster.household.names) == size]
+        false, hours = [[round(a.start / 60) for a in each if a.speaker] for each in own], len(own) * arguments.hours
+        daily = 24 * sum(map(len, false)) / hours
+        print(f"homes of {size}: {daily:.1f} false names a day over {hours:g} home-hours, at minutes {false}")
 
 
 def _talk_for_hours(arguments, acoustics, speech):

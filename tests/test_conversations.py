@@ -118,7 +118,7 @@ def test_a_long_voice_must_stand_out_from_the_others_in_the_room():
         return verdict.member == 0
 
     assert named(2.5, [-5, -6])
-    assert not named(0.9, [-50, -60])
+    assert not named(1.3, [-50, -60])
     assert not named(3.4, [2, 1])
     assert not named(3.4, [])
     assert named(3.4, [], seconds=2)

@@ -20,6 +20,8 @@ RIVAL_SHORTFALL = 4.0
 DOUBT, LEAST_TURN, LIVE_SHORTFALL = 1.0, -2.0, 1.0
 USUAL_LEAD, LEAD_WEIGHT, LEAD_LIFTS = 4.5, 0.6, (-2.0, 1.0)
 """A voice's lead is its score for a member less the other voices' mean score for them."""
+LEAST_NEEDED = LLR_MIN_DIFFERENCE
+"""No lead lowers a threshold below this: the best of several unlike strangers stands out too."""
 FEWEST_OTHERS, LONE_LIFT = 2, 0.5
 POOLED_SECONDS = 3, 12
 """Over these, a voice turns from a window, which the threshold was fitted on, into pooled evidence."""
@@ -57,7 +59,8 @@ def _among_others(evidence: Sequence[Evidence], seconds: Sequence[float], thresh
         lift = np.full(len(own.scores), LONE_LIFT)
         if count >= FEWEST_OTHERS:
             lead = unit * (own.scores - (total - own.scores) / count)
-            lift = np.clip(LEAD_WEIGHT * (USUAL_LEAD - lead), *LEAD_LIFTS)
+            room = np.maximum(unit * thresholds.needed(own) - LEAST_NEEDED, 0)
+            lift = np.maximum(np.clip(LEAD_WEIGHT * (USUAL_LEAD - lead), *LEAD_LIFTS), -room)
         found.append(replace(own, lift=own.lift + np.interp(length, POOLED_SECONDS, (0, 1)) * lift / unit))
     return found
 
