@@ -183,7 +183,7 @@ def test_every_way_to_write_an_import_is_followed(tmp_path):
 @pytest.mark.parametrize(
     ("edited", "spared"),
     [
-        ("recipe/report/plots.py", "[!r]*"),
+        ("recipe/report/plots.py", "[!pr]*"),  # all but plot_det and report, which only draw
         ("scoring/metrics.py", "make_*"),
         ("scoring/metrics.py", "train_*"),
         ("scoring/backends.py", "make_*"),

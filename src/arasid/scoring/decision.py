@@ -59,8 +59,8 @@ class Thresholds:
         """For each stretch: the best member, the score that they must pass, and whether the next is too close."""
         scores, best = evidence.scores, evidence.scores.argmax(axis=-1)
         needed = np.take_along_axis(self.needed(evidence), best[..., None], -1)[..., 0]
-        leads = np.diff(np.sort(scores)[..., -2:]).min(axis=-1, initial=np.inf)
-        return best, needed, leads <= self.min_difference
+        leads = np.diff(np.sort(scores)[..., -2:])  # none in a home of one
+        return best, needed, np.any(leads <= self.min_difference, axis=-1)
 
     def decide(self, evidence: Evidence) -> Verdict:
         best, needed, too_close = self.judge(evidence)
