@@ -14,6 +14,7 @@ from arasid.frontend.pipeline import Features, clean, model_frames
 from arasid.frontend.settings import FrontEnd
 from arasid.recipe.data.conf import read_conf
 from arasid.recipe.steps.make_rooms import RoomSettings, simulate
+from arasid.rooms import shoebox
 from arasid.rooms.banks import Bank, bank_frames, wet_paths
 from arasid.rooms.blind import rt_class
 from arasid.rooms.plate import Plate
@@ -125,3 +126,15 @@ def test_colouring_changes_the_spectrum_and_leaves_the_room():
         assert measure_rt60(heard, 16000) == pytest.approx(measure_rt60(room, 16000), rel=0.25)
     assert 3 < np.std(shapes, axis=1).mean() < 12
     assert np.std(shapes[0] - shapes[1]) > 2
+
+
+def test_a_random_room_is_drawn_again_if_its_placement_cannot_reach_the_rt60(monkeypatch):
+    simulate, sizes = shoebox._simulate, []
+
+    def first_room_rings_on(size, absorption, *place):
+        sizes.append(size)
+        return simulate(size, 0.1 if size == sizes[0] else absorption, *place)
+
+    monkeypatch.setattr(shoebox, "_simulate", first_room_rings_on)
+    assert measure_rt60(shoebox.random_room(seeded("again"), 0.3, 2), RATE) == pytest.approx(0.3, rel=0.1)
+    assert sizes[-1] != sizes[0]

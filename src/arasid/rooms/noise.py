@@ -26,7 +26,8 @@ def machine_noise(rng: np.random.Generator, count: int) -> Array:
 def excerpt(recording: Array, rng: np.random.Generator, count: int) -> Array:
     """`count` samples from a random place, going round as often as needed."""
     start = int(rng.integers(len(recording)))
-    return np.resize(np.concatenate([recording[start : start + count], recording[: min(start, count)]]), count)
+    first = recording[start : start + count]
+    return np.resize(np.concatenate([first, recording[: min(start, count - len(first))]]), count)
 
 
 def add_noise(samples: Array, noise: Array, snr_db: float) -> Array:

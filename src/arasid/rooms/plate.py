@@ -9,9 +9,9 @@ import numpy as np
 
 from arasid.arrays import Array
 from arasid.errors import require
-from arasid.extras import recipe_extra
+from arasid.extras import needing_extra
 
-with recipe_extra("a bank of reverberators"):
+with needing_extra("a bank of reverberators"):
     import numba
 
 DESIGN_RATE = 29_761

@@ -1,14 +1,16 @@
 """Simulated rectangular rooms (pyroomacoustics), corrected until their measured RT60 is the one asked for."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from arasid.arrays import RATE, Array
 from arasid.errors import ArasidError, require
-from arasid.extras import recipe_extra
+from arasid.extras import needing_extra
 from arasid.rooms.response import measure_rt60
 
+DRAWS = 5
 SABINE = 0.161
 LONGEST_RT60 = 5.0
 MOST_ABSORPTION = 0.9
@@ -33,7 +35,7 @@ def _name(size: Sequence[float]) -> str:
 
 
 def _simulate(size: Sequence[float], absorption: float, mouth: Array, microphone: Array, seed: int) -> Array:
-    with recipe_extra("a shoebox room"):
+    with needing_extra("a shoebox room"):
         import pyroomacoustics as pra
 
     pra.constants.set("num_threads", 1)  # its sums depend on the thread count
@@ -71,7 +73,14 @@ def shoebox_response(size: Sequence[float], rt60: float, mouth: Array, microphon
     return response
 
 
-def random_room(rng: np.random.Generator, rt60: float, distance: float) -> Array:
-    """A response in a room of domestic size that has space for `distance`."""
+def _any_room(rng: np.random.Generator, rt60: float, distance: float) -> Array:
     size = [max(rng.uniform(3.5, 7.5), distance + 1.2), rng.uniform(3, 5.5), rng.uniform(2.4, 3.2)]
     return shoebox_response(size, rt60, *place(size, distance, rng), int(rng.integers(2**31)))
+
+
+def random_room(rng: np.random.Generator, rt60: float, distance: float) -> Array:
+    """A response in a room of domestic size that has space for `distance`."""
+    for _ in range(DRAWS - 1):
+        with suppress(ArasidError):  # a rare placement cannot reach its RT60
+            return _any_room(rng, rt60, distance)
+    return _any_room(rng, rt60, distance)
