@@ -4,20 +4,21 @@
 # With no corpus it makes a small one of synthetic voices. docs/recipe.md has the rest.
 set -euo pipefail
 
-stage=0        # the first stage to run
-stop_stage=8   # the last
-dataset=""     # runs local/prepare_<dataset>.*; librispeech if there is a corpus
-corpus=""      # the corpus's folder
-download=false # fetch Mini LibriSpeech into --corpus, or into <work>/corpus
-background=""  # a LibriSpeech or a data directory, for a corpus of a few people
-rooms=""       # a folder of measured impulse responses to test in as well
-trials=""      # a Kaldi or VoxCeleb trial list to score as well
-embedding=""   # another system to add: a hub name, a network's folder or ONNX file, a model folder, or builtin
-export=gmm     # what exp/model holds: gmm, ivector, neural, or [gmm-|ivector-]<setup>
-work=""        # where data/ and exp/ go; here if empty
-conf=""        # replaces conf/
-nj=""          # parallel jobs; one for each processor if empty
-cmd=""         # the job runner; cmd.sh's if empty
+stage=0             # the first stage to run
+stop_stage=8        # the last
+dataset=""          # runs local/prepare_<dataset>.*; librispeech if there is a corpus
+corpus=""           # the corpus's folder
+download=false      # fetch Mini LibriSpeech into --corpus, or into <work>/corpus
+background=""       # a LibriSpeech or a data directory, for a corpus of a few people
+rooms=""            # a folder of measured impulse responses to test in as well
+trials=""           # a Kaldi or VoxCeleb trial list to score as well
+embedding=""        # another system to add: a hub name, a network's folder or ONNX file, a model folder, or builtin
+export=gmm          # what exp/model holds: gmm, ivector, neural, or [gmm-|ivector-]<setup>
+train_overlap=false # in place of the shipped overlap detector; this installs PyTorch
+work=""             # where data/ and exp/ go; here if empty
+conf=""             # replaces conf/
+nj=""               # parallel jobs; one for each processor if empty
+cmd=""              # the job runner; cmd.sh's if empty
 
 # shellcheck source=utils/recipe.sh
 . "$(dirname "$0")/utils/recipe.sh"
@@ -89,7 +90,12 @@ if stage 3 "UBMs and overlap detector"; then
   # ARASID's own baseline is plain MFCC, with no bank.
   steps/train_ubm.sh "${jobs[@]}" --config "$conf/ubm.conf" --frontend-config "$conf/frontend.conf" \
     --frontend-opts "--cmn=false --warp=false" "$data/background" "$exp/ubm_mfcc"
-  steps/train_overlap.sh "${jobs[@]}" --config "$conf/overlap.conf" "$data/background" "$data/held_out" "$exp/overlap"
+  if $train_overlap; then
+    utils/setup_env.sh train
+    steps/train_overlap.sh "${jobs[@]}" --config "$conf/overlap.conf" "$data/background" "$data/held_out" "$exp/overlap"
+  else
+    steps/import_overlap.sh builtin "$exp/overlap"
+  fi
 fi
 
 if stage 4 "i-vector extractor"; then

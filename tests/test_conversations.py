@@ -14,6 +14,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 
 from arasid import ArasidError
 from arasid.arrays import RATE, seeded, unit_length
+from arasid.audio.files import audio_files, read_audio
 from arasid.cli.main import main
 from arasid.conversation import grouping, voices
 from arasid.conversation.answers import Answer
@@ -23,7 +24,7 @@ from arasid.conversation.naming import live_turn_verdict, name_voices
 from arasid.conversation.pipeline import Live, Recording
 from arasid.conversation.segmenter import Steps
 from arasid.conversation.sound import FRAME, Sound, spectra_of
-from arasid.conversation.speech import SPEECH, own_activity
+from arasid.conversation.speech import SPEECH, shipped_detector
 from arasid.conversation.stretches import Stretch
 from arasid.conversation.voices import Span, VoiceFinder, find_voices, turns_of
 from arasid.rooms.noise import add_noise, machine_noise
@@ -32,6 +33,8 @@ from arasid.rooms.shoebox import random_room
 from arasid.scoring.decision import Evidence, Thresholds, Verdict
 from arasid.systems.base import Embedding
 from arasid.systems.model import Segment
+from arasid.training.sounds import set_aside
+from arasid.training.voices import without_pauses
 
 SCRIPT = [("ann", 5), ("guest", 5), ("bo", 12), ("ann", 0.8), ("guest", 4), ("ann", 4)]
 PAUSE_S = 0.6
@@ -144,22 +147,28 @@ def test_many_strangers_make_listening_strict_for_an_hour_and_a_visit_does_not()
 
 
 def own_speech(samples):
-    return own_activity(Sound(spectra_of(samples[:, None].astype(np.float32))[0]))[:, SPEECH]
+    samples = samples.astype(np.float32)
+    return shipped_detector().activity(samples, Sound(spectra_of(samples[:, None])[0]))[:, SPEECH]
 
 
-@pytest.mark.parametrize("hertz", [85, 150, 240, 420])
+@pytest.mark.parametrize("name", READERS)
 @pytest.mark.parametrize("gain", [0.003, 1])
-def test_our_detector_takes_a_pitch_for_speech_and_neither_a_rustle_nor_a_hum(hertz, gain):
-    rng, time = seeded(hertz), np.arange(10 * RATE) / RATE
-
-    def tone(pitch):
-        return sum(np.sin(order * 2 * np.pi * np.cumsum(pitch) / RATE) / order for order in range(1, 12))
-
-    voice = tone(hertz * (1 + 0.05 * np.sin(6 * time))) * (np.abs(time - 2) < 1)
+def test_our_detector_takes_a_voice_for_speech_and_neither_a_rustle_nor_a_hum(corpus, name, gain):
+    rng, time = seeded(name), np.arange(10 * RATE) / RATE
+    speech = np.pad(without_pauses(reader(READERS[name], 1, 8))[: 2 * RATE], (RATE, 7 * RATE))
     rustle = np.convolve(rng.normal(size=len(time)), np.hanning(9) / 2, "same") * (np.abs(time - 6) < 1)
-    speech = own_speech(gain * (voice + rustle + 0.05 * tone(100 + 0 * time) + 0.02 * rng.normal(size=len(time))) / 9)
-    assert speech[RATE // FRAME : 3 * RATE // FRAME].all()
-    assert not speech[7 * RATE // 2 // FRAME :].any()
+    hum = sum(np.sin(order * 2 * np.pi * 100 * time) / order for order in range(1, 12))
+    found = own_speech(gain * (speech / speech.std() / 2 + rustle + 0.05 * hum + 0.02 * rng.normal(size=len(time))) / 9)
+    assert found[RATE // FRAME : 3 * RATE // FRAME].mean() > 0.9
+    assert found[7 * RATE // 2 // FRAME :].mean() < 0.05
+
+
+def test_sounds_that_our_detector_never_heard_make_no_voice(family, corpus):
+    """Music, dogs, babies, clocks, sneezes and machines. Taking any pitch for speech lets half of it through."""
+    _, unheard = set_aside(audio_files(corpus / "noise/train"))
+    sounds = [read_audio(path)[: 10 * RATE] for path in [*unheard, *audio_files(corpus / "noise/test")[1:]]]
+    spoken = [own for sound in sounds for own in family.identify(sound) if own.decision != "no_speech"]
+    assert sum(own.end - own.start for own in spoken) < 0.04 * sum(map(len, sounds)) / RATE
 
 
 def test_a_scrap_beside_a_long_voice_is_no_voice():

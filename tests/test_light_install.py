@@ -31,6 +31,13 @@ def test_the_list_of_modules_is_the_extra():
     assert found == {re.match(r"[\w-]+", requirement)[0] for requirement in extra}
 
 
+def test_training_without_pytorch_names_its_extra(tmp_path):
+    site = tables(tmp_path, **{"sitecustomize.py": "import sys; sys.modules['torch'] = None"})
+    for step in ("network", "speech_detector"):
+        said = run(f"steps/train_{step}.sh", tmp_path, tmp_path / "out", env={"PYTHONPATH": str(site)}, status=1)
+        assert '-m pip install ".[train]"' in said.stderr
+
+
 def test_all_that_lies_outside_the_recipe_can_be_imported(light):
     script = """
 import importlib, pkgutil, arasid

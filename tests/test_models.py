@@ -11,7 +11,6 @@ from arasid import ArasidError, storage
 from arasid.arrays import seeded
 from arasid.models.gmm import AdaptedModels, Gmm, map_offsets
 from arasid.models.ivector import Extractor, ExtractorSettings
-from arasid.models.network_training import CrossEntropy, MarginSoftmax, Trainer
 from arasid.models.plda import Plda, PldaSettings, moments, plda_pass
 from arasid.models.svm import KERNEL_WIDTH, Classifier, Svm
 from arasid.models.ubm_training import UbmSettings, maximise, train_ubm_on
@@ -138,33 +137,6 @@ def test_too_little_data_is_capped_regularised_and_said(caplog):
     assert "regularised" in caplog.text
     with pytest.raises(ArasidError, match="two or more utterances"):
         LdaPlda.train(vectors, np.arange(15), PldaSettings())
-
-
-@pytest.mark.parametrize("margin", [False, True])
-def test_back_propagation_equals_finite_differences(margin):
-    rng = seeded("gradient")
-    loss = MarginSoftmax(3, 5, 0.2, 4, rng) if margin else CrossEntropy()
-    trainer = Trainer(4, [(3, 2, 6), (2, 1, 7)], 5, loss, rng)
-    clips, labels = rng.normal(size=(9, 14, 4)), rng.integers(3, size=9)
-    _, gradients = trainer.gradients(clips, labels)
-    for parameter, gradient in zip(trainer.parameters, gradients, strict=True):
-        step, original, ends = 1e-4 * rng.normal(size=parameter.shape), parameter.copy(), []
-        for sign in (1, -1):
-            parameter[:] = original + sign * step
-            ends.append(trainer.gradients(clips, labels)[0])
-        parameter[:] = original
-        assert (ends[0] - ends[1]) / 2 == pytest.approx(np.sum(gradient * step), rel=0.03, abs=3e-7)
-
-
-def test_a_trained_network_classifies_unseen_clips():
-    rng = seeded("fit")
-
-    def batch():
-        labels = rng.integers(2, size=32)
-        return rng.standard_normal((32, 30, 4), np.float32) * (1 + labels[:, None, None]).astype(np.float32), labels
-
-    network, (clips, labels) = Trainer(4, [(3, 2, 8)], 2, CrossEntropy(), rng).fit(batch, 300, 0.01, 0.01), batch()
-    assert (network(clips).argmax(axis=1) == labels).mean() > 0.9
 
 
 def test_stored_machines_agree_with_scikit_learn():

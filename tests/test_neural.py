@@ -15,9 +15,9 @@ from arasid.models.speechbrain import read_parts
 from arasid.systems import shipped
 
 
-def test_the_builtin_model_imports_no_network_runtime(tmp_path):
+def test_the_builtin_model_imports_neither_pytorch_nor_the_hubs_client(tmp_path):
     script = "import sys, arasid; arasid.Home().enroll('a', sys.argv[1], preset='builtin');"
-    script += "print({'torch', 'onnxruntime', 'huggingface_hub'} & {*sys.modules})"
+    script += "print({'torch', 'huggingface_hub'} & {*sys.modules})"
     assert run(sys.executable, "-c", script, wav(tmp_path / "a.wav", voice(1, 5))).stdout == "set()\n"
 
 

@@ -16,7 +16,7 @@ def toy(tmp_path_factory):
     folder = toy_inputs(tmp_path_factory.mktemp("toy") / "a folder")
     run("steps/make_rooms.sh", "--opts", "--distance=2 --num-responses=2 --seed=other", folder / "rooms")
     options = ["--corpus", folder / "libri", "--conf", folder / "conf", "--work", folder / "top"]
-    run("./run.sh", *options, "--stop-stage", 3)
+    run("./run.sh", *options, "--stop-stage", 3, "--train-overlap", "true")
     return folder
 
 

@@ -196,9 +196,10 @@ def test_a_network_joins_stages_6_and_7_and_is_exported_with_thresholds(toy):
 
 def test_the_builtin_recipe_trains_a_model_that_enrols(toy):
     own = {
-        "examples": "--density=1",
-        "network": "--channels=16",
-        "builtin": "--num-gauss=8\n--supervector-rank=5\n--network-rank=5\n--example-stride=1",
+        "examples": "",
+        "network": "--maps=4\n--channels=32\n--num-steps=300\n--batch-seconds=32\n--speeds=1\n--num-rooms=20",
+        "speech_detector": "--num-steps=3\n--num-rooms=5\n--num-sounds=5",
+        "builtin": "--network-rank=5\n--num-rooms=10\n--room-seconds=2",
         "decision": "--fusion=calibration\n--calibration-windows=200",
     }
     tables(toy / "own", **{f"{name}.conf": text for name, text in own.items()})

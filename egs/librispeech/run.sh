@@ -69,6 +69,7 @@ if stage 4 "Tables 3 and 4: features, fusions and banks at a distance"; then
 fi
 
 if stage 5 "the overlap detector and LTSD"; then
+  utils/setup_env.sh train
   steps/train_overlap.sh "${jobs[@]}" --config "$conf/overlap.conf" "$data/background" "$data/held_out" "$exp/overlap"
   steps/make_rooms.sh --config "$conf/test_rooms.conf" --measured "$rooms" "$exp/rooms/overlap"
   steps/evaluate_detectors.sh --meeting "$meeting" --noise "$noise" --keys "${rooms:+rooms=measured}" \

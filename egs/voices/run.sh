@@ -5,21 +5,20 @@ set -euo pipefail
 
 stage=0
 stop_stage=3
-corpus=""           # holds the 2019 challenge's sid_dev or sid_eval with their lists, or source-16k and distant-16k
-background=""       # a LibriSpeech or a data directory, such as egs/voxceleb's data/train, to train back ends and calibrate
-embedding=builtin   # a hub name, a network's folder or ONNX file, or a model folder, such as egs/voxceleb's i-vector
-backends=""         # of own, cosine, as-norm and plda; if empty, "own as-norm plda" with --background and own without
-train_utterances="" # 100000 if empty; for builtin, whose vectors take 124 kB each, 5000
-tests=20000         # recordings of distant-16k, which has no list of its own
-work=""             # where data/, exp/ and RESULTS go; here if empty
-conf=""             # replaces the top-level conf/
+corpus=""               # holds the 2019 challenge's sid_dev or sid_eval with their lists, or source-16k and distant-16k
+background=""           # a LibriSpeech or a data directory, such as egs/voxceleb's data/train, to train back ends and calibrate
+embedding=builtin       # a hub name, a network's folder or ONNX file, or a model folder, such as egs/voxceleb's i-vector
+backends=""             # of own, cosine, as-norm and plda; if empty, "own as-norm plda" with --background and own without
+train_utterances=100000 # of the background train the back ends
+tests=20000             # recordings of distant-16k, which has no list of its own
+work=""                 # where data/, exp/ and RESULTS go; here if empty
+conf=""                 # replaces the top-level conf/
 nj=""
 cmd=""
 
 # shellcheck source=utils/recipe.sh
 . "$(dirname "$0")/../../utils/recipe.sh"
 [ -n "$backends" ] || backends="own${background:+ as-norm plda}"
-[ -n "$train_utterances" ] || train_utterances=$([ "$embedding" = builtin ] && echo 5000 || echo 100000)
 
 if stage 0 "prepare the data"; then
   [ -n "$corpus" ] || die "--corpus is needed"

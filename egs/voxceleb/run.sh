@@ -11,7 +11,7 @@ trials=""                   # the folder of veri_test2.txt, list_test_all2.txt a
 embedding=builtin           # or ivector, a hub name, a network's folder or ONNX file, or a model folder
 lists=""                    # of O, E and H; if empty, all three with --background and O without
 backends="own as-norm plda" # own is cosine, for all but a model folder with another back end
-train_utterances=""         # 100000 if empty; for builtin, whose vectors take 124 kB each, 5000
+train_utterances=100000     # of the background train the back ends and the i-vector
 num_gauss=2048              # of the i-vector's UBM
 work=""                     # where data/, exp/ and RESULTS go; here if empty
 conf=""                     # replaces the top-level conf/
@@ -22,7 +22,6 @@ cmd=""
 . "$(dirname "$0")/../../utils/recipe.sh"
 [ -n "$corpus" ] || die "--corpus is needed"
 [ -n "$lists" ] || lists="O${background:+ E H}"
-[ -n "$train_utterances" ] || train_utterances=$([ "$embedding" = builtin ] && echo 5000 || echo 100000)
 
 # list_file O|E|H: the cleaned list, under the name that its makers gave it.
 list_file() {

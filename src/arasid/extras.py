@@ -1,4 +1,4 @@
-"""The `recipe` extra holds the libraries that `builtin` and `neural` do without. What needs one says how to get it."""
+"""The `recipe` and `train` extras hold the libraries that homes do without. What needs one says how to get it."""
 
 import shlex
 import sys
@@ -12,9 +12,9 @@ from arasid.errors import ArasidError
 RECIPE_MODULES = ("kaldi_io", "kaldi_native_io", "numba", "pandas", "pyroomacoustics", "scipy", "sklearn")
 
 
-def _missing(feature: str) -> ArasidError:
-    command = f'{shlex.quote(sys.executable)} -m pip install ".[recipe]"'
-    return ArasidError(f"{feature} needs the recipe extra; in a clone of arasid, run: {command}")
+def _missing(feature: str, extra: str = "recipe") -> ArasidError:
+    command = f'{shlex.quote(sys.executable)} -m pip install ".[{extra}]"'
+    return ArasidError(f"{feature} needs the {extra} extra; in a clone of arasid, run: {command}")
 
 
 @cache  # only success is remembered, so a running service notices an install
@@ -25,9 +25,9 @@ def require_recipe_extra(feature: str) -> None:
 
 
 @contextmanager
-def recipe_extra(feature: str) -> Iterator[None]:
-    """Goes around an import that a home's model may reach."""
+def needing_extra(feature: str, extra: str = "recipe") -> Iterator[None]:
+    """Goes around an import of an extra's libraries."""
     try:
         yield
     except ModuleNotFoundError:
-        raise _missing(feature) from None
+        raise _missing(feature, extra) from None

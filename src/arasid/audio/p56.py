@@ -3,9 +3,9 @@
 import numpy as np
 
 from arasid.arrays import Array, decibels
-from arasid.extras import recipe_extra
+from arasid.extras import needing_extra
 
-with recipe_extra("scaling to an active speech level"):
+with needing_extra("scaling to an active speech level"):
     import numba
 
 TIME_CONSTANT_S = 0.03

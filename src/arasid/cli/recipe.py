@@ -29,7 +29,8 @@ def main() -> int:
         return 2
     try:
         require_recipe_extra(f"arasid-recipe {name}")
+        command = pkgutil.resolve_name(commands[name])
     except ArasidError as error:
         print(f"{name}: error: {error}", file=sys.stderr)
         return 1
-    return run_command(pkgutil.resolve_name(commands[name]), sys.argv[2:], name=name)
+    return run_command(command, sys.argv[2:], name=name)

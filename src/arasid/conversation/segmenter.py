@@ -8,13 +8,12 @@ import numpy as np
 from arasid.arrays import Array, runs
 from arasid.conversation.channels import separate_talkers
 from arasid.conversation.sound import BINS, FRAME, Sound, spectra_of
-from arasid.conversation.speech import CLEAR_PITCH, SPEECH, SegmentationNetwork, own_activity
+from arasid.conversation.speech import CLEAR_PITCH, SPEECH, TAIL, SegmentationNetwork, shipped_detector
 from arasid.conversation.stretches import Stretch, Utterance, embed_stretches
 from arasid.systems.model import Model
 
 # In frames.
 WINDOW, SHORTEST_PAUSE, SHORTEST_SOUND, CONTEXT = 250, 8, 6, 5
-TAIL = 2  # of each utterance are the room's, on average
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,8 @@ class Segmenter:
         self, model: Model, network: SegmentationNetwork | None, channels: int, pace: Pace, start: int = 0
     ) -> None:
         """`start` is the number of the first sample to come."""
-        self._model, self._network, self._pace, self._steps = model, network, pace, Steps(pace.step * FRAME)
+        self._model, self._pace, self._steps = model, pace, Steps(pace.step * FRAME)
+        self._network = network or shipped_detector()
         self._start, self._audio = start, np.zeros((0, channels), np.float32)
         self._spectra, self._activity = (np.zeros((channels, 0, size), np.float32) for size in (BINS, 4))
         self._done, self._unjudged = np.zeros(channels, int), 0
@@ -89,7 +89,7 @@ class Segmenter:
         """The stretches that each step completes. `block` is (samples, channels)."""
         for step in self._steps.push(block):
             self._append(step)
-            yield self._completed(final=False) if self._detect(self._pace.patience if self._network else 0) else []
+            yield self._completed(final=False) if self._detect(self._pace.patience) else []
 
     def close(self) -> list[Stretch]:
         for rest in self._steps.rest():
@@ -122,11 +122,8 @@ class Segmenter:
             return False
         self._activity[:, -fresh:], self._unjudged = 0, 0
         for channel in found:
-            if self._network:
-                first = max(0, frames - self._pace.network_window)
-                activity = self._network.activity(self._audio[first * FRAME : frames * FRAME, channel], sounds[channel])
-            else:
-                activity = own_activity(sounds[channel])
+            first = max(0, frames - self._pace.network_window)
+            activity = self._network.activity(self._audio[first * FRAME : frames * FRAME, channel], sounds[channel])
             self._activity[channel, -fresh:] = activity[-fresh:]
         return True
 
@@ -150,7 +147,7 @@ class Segmenter:
                 start, activity = self._start + int(first) * FRAME, self._activity[channel, first:last]
                 activity = activity if goes_on else activity[:-TAIL]
                 utterance = Utterance(start, channel, samples - samples.mean(), lead, activity, goes_on)
-                found += embed_stretches(self._model, utterance, by_network=bool(self._network))
+                found += embed_stretches(self._model, utterance)
                 end = (found[-1].end - self._start) // FRAME
                 self._done[channel] = end if goes_on else max(end, self._done[channel])
         return found

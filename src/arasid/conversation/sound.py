@@ -33,7 +33,7 @@ class Sound:
     """Some seconds of one channel, as `spectra_of` gives them. Its quietest tenth is taken for the noise."""
 
     def __init__(self, spectra: Array) -> None:
-        self._spectra, self._powers = spectra, np.square(spectra[:, LEVEL_BINS])
+        self.spectra, self._powers = spectra, np.square(spectra[:, LEVEL_BINS])
         self._power = self._powers.sum(axis=1)
         quiet = np.sqrt(np.square(spectra[pauses(self._power)]).mean(axis=0, keepdims=True))
         self._noise = np.maximum(_across_bins(quiet, 1)[0], FAINTEST).astype(np.float32)
@@ -61,7 +61,7 @@ class Sound:
     def pitch(self) -> Array:
         """For each frame, from 0 to 1: how surely it has a voice's pitch, and shares it with a neighbour."""
         # Flattened magnitudes in place of powers, or any narrow resonance would pass for a pitch.
-        excess = np.maximum(self._spectra - self._noise, 0) / np.sqrt(_across_bins(self._spectra, 15) + FAINTEST)
+        excess = np.maximum(self.spectra - self._noise, 0) / np.sqrt(_across_bins(self.spectra, 15) + FAINTEST)
         excess[:, : PITCH_BINS.start] = excess[:, PITCH_BINS.stop :] = 0
         correlations = np.fft.irfft(excess.astype(np.float32))[:, : PITCH_LAGS.stop]
         # A peak counts from the trough before it, since a rumble's correlation only falls.

@@ -1,14 +1,18 @@
 """Where there is speech, where two talk at once, and where the talker may change."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
+from arasid import storage
 from arasid.arrays import RATE, Array
 from arasid.conversation.sound import FRAME, Sound
+from arasid.frontend.vad import moving_max
 from arasid.models.onnx import open_session
+from arasid.stored import stored
+from arasid.systems.shipped import SHIPPED
 
 SPEECH, BELIEF, OVERLAP, CHANGE = range(4)
 """The columns of an activity, which has a row for each frame. BELIEF is how surely what was heard is speech."""
@@ -18,15 +22,40 @@ NETWORK_STEP, NETWORK_FIELD = 270, 991  # samples
 TALKERS = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]], np.float32)
 # Across a room the network doubts an eighth of real speech, so a sound needs little belief, and a pitched one less.
 BELIEF_ALONE, BELIEF_WITH_SOUND, BELIEF_WITH_PITCH = 0.85, 0.3, 0.05
-SOME_PITCH, CLEAR_PITCH = 0.3, 0.5
+CLEAR_PITCH = 0.5
+OWN_BELIEF, OWN_BELIEF_NEAR_SPEECH, NEAR_FRAMES = 0.5, 0.1, 25
+OWN_OVERLAP_POWER = 3  # overlap is far rarer in a home than in its training
+TAIL = 2  # frames of each utterance are the room's, on average
 CHANGE_FRAMES = 12
 
 
-def own_activity(sound: Sound) -> Array:
-    """Our own detector's view (frames, 4): speech is any sound near a pitch. It hears no overlap or change."""
-    activity = np.zeros((len(sound.heard), 4), np.float32)
-    activity[:, SPEECH], activity[:, BELIEF] = sound.heard & sound.near_pitch(SOME_PITCH), sound.pitch
-    return activity
+@stored("speech-detector", "network")
+@dataclass(frozen=True)
+class SpeechDetector:
+    """Our own small network, which counts the talkers in each frame of a `Sound`. It hears no change of talker."""
+
+    network: Array
+    """The bytes of its ONNX file."""
+
+    @cached_property
+    def _session(self) -> Any:
+        return open_session(self.network, "the speech detector")
+
+    def activity(self, samples: Array, sound: Sound) -> Array:
+        """As `SegmentationNetwork`'s."""
+        (logits,) = self._session.run(None, {"x": sound.spectra[None, -(len(samples) // FRAME) :]})[0]
+        nobody, _, several = np.exp(logits - np.logaddexp.reduce(logits))
+        belief, count = 1 - nobody, len(nobody)
+        sure = np.convolve(belief > OWN_BELIEF, np.ones(TAIL + 1))[:count] > 0  # it leaves the room's tail out
+        # It doubts faint words and, having learnt from read speech, takes a held "um" for a note.
+        doubted = (belief > OWN_BELIEF_NEAR_SPEECH) | (moving_max(sound.pitch, 2)[-count:] > CLEAR_PITCH)
+        speech = sure | (sound.heard[-count:] & doubted & moving_max(belief > BELIEF_ALONE, NEAR_FRAMES))
+        return np.column_stack([speech, belief, several**OWN_OVERLAP_POWER, np.zeros(count)]).astype(np.float32)
+
+
+@cache
+def shipped_detector() -> SpeechDetector:
+    return storage.load(SHIPPED / "speech", SpeechDetector)
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from arasid.systems.model import Model, Segment
 SHORTEST, LONGEST, CHANGE_REACH, SHORTEST_OVERLAP = 12, 55, 30, 8
 NETWORK_CHANGE_WEIGHT = 0.5
 CHANGE_CEPSTRA = slice(1, 30)
-LEAST_VOICE_BELIEF, UNPITCHED_BELIEF = 0.55, 0.35
+LEAST_VOICE_BELIEF = 0.55
 MARGIN = RATE // 20
 # The level and the tilt go with mood and effort. The rest are scaled by how they vary within one person's speech.
 COLOUR_ORDERS = np.arange(2, WIDEBAND.num_mel_bins)
@@ -96,7 +96,7 @@ class Utterance:
     goes_on: bool
 
 
-def embed_stretches(model: Model, utterance: Utterance, *, by_network: bool) -> list[Stretch]:
+def embed_stretches(model: Model, utterance: Utterance) -> list[Stretch]:
     """The last stretch of an utterance that goes on is left out, to be cut again with what follows."""
     system, samples, activity = model.system.vectors, utterance.samples, utterance.activity
     assert system
@@ -114,12 +114,7 @@ def embed_stretches(model: Model, utterance: Utterance, *, by_network: bool) -> 
         spectrum = np.log(np.exp(levels[first:last] / 2).mean(axis=(0, 1)))
         colour = spectrum @ _COSINES[:, COLOUR_ORDERS] / COLOUR_DEVIATIONS / np.sqrt(len(COLOUR_ORDERS))
         start, end = utterance.start + first * FRAME, utterance.start + last * FRAME
-        belief = activity[first:last, BELIEF].mean()
-        if by_network:
-            overlap = np.median(activity[first:last, OVERLAP]) > 0.5
-        else:
-            overlap = model.overlap and len(own) >= RATE and model.overlap.excess(own) > 0
-            belief = min(1, UNPITCHED_BELIEF + belief)
+        belief, overlap = activity[first:last, BELIEF].mean(), np.median(activity[first:last, OVERLAP]) > 0.5
         segment, voiceprint = Segment(embedding, (end - start) / RATE, terms), system.voiceprint(embedding)
         heard = bool(overlap), float(belief), float(decibels(own.var()))
         found.append(Stretch(start, end, utterance.channel, segment, voiceprint, colour, *heard))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -28,10 +28,17 @@ def _probe_signal() -> Array:
     return ((strengths * np.sin(order * phase)).sum(axis=0) / 10 + 0.003 * np.sin(12_000 * time**2)).astype(np.float32)
 
 
+@cache
 def filter_bank(window: Literal["hamming", "povey"]) -> FrontEnd:
     return FrontEnd(
         band_pass=False, style="kaldi", window_type=window, num_mel_bins=80, low_freq=20, high_freq=0, num_ceps=0
     )
+
+
+def network_input(samples: Array, window: Literal["hamming", "povey"] = "povey", full_scale: float = 1) -> Array:
+    """Log-mel frames (frames, 80) about their mean. The defaults are 3D-Speaker's, and the built-in network's."""
+    frames = cepstra(samples, filter_bank(window), full_scale=full_scale)
+    return frames - frames.mean(axis=0)
 
 
 def same_network(probe: Array, other: Array) -> bool:
@@ -85,15 +92,27 @@ class OnnxEmbedder(PretrainedEmbedder):
 
     def _run(self, samples: Array, *, int16_scale: bool) -> Array:
         name = self._session.get_inputs()[0].name
-        settings = filter_bank("hamming" if name == WESPEAKER_INPUT else "povey")
-        frames = cepstra(samples, settings, full_scale=INT16_SCALE if int16_scale or name == WESPEAKER_INPUT else 1)
-        return self._session.run(None, {name: (frames - frames.mean(axis=0))[None]})[-1].ravel()
+        window: Literal["hamming", "povey"] = "hamming" if name == WESPEAKER_INPUT else "povey"
+        frames = network_input(samples, window, INT16_SCALE if int16_scale or name == WESPEAKER_INPUT else 1)
+        return self._session.run(None, {name: frames[None]})[-1].ravel()
 
     def run(self, samples: Array) -> Array:
         return self._run(samples, int16_scale=self.int16_scale)
 
     def probe(self) -> Array:
         return unit_length(self._run(_probe_signal(), int16_scale=True))
+
+
+@stored("own-network", "source network int16_scale")
+@dataclass(frozen=True)
+class OwnEmbedder(OnnxEmbedder):
+    """The network that `egs/builtin` trains. It ships whole, so nothing has to recognise it."""
+
+    name = "builtin"
+    piece = 5 * RATE
+
+    def probe(self) -> None:  # type: ignore[override]
+        return None
 
 
 @stored("speechbrain", "source hyperparameters tensors")

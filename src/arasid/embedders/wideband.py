@@ -1,4 +1,4 @@
-"""The built-in model's embedders, which share one wide-band log-mel front end."""
+"""The embedders in model folders that 0.1.0's `egs/builtin` exported. They share one wide-band log-mel front end."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -55,7 +55,7 @@ class SupervectorEmbedder(WidebandEmbedder):
 @stored("tdnn", "network")
 @dataclass(frozen=True)
 class TdnnEmbedder(WidebandEmbedder):
-    """Our own time-delay network."""
+    """A time-delay network."""
 
     name = "network"
 

@@ -6,9 +6,9 @@ from statistics import NormalDist
 import numpy as np
 
 from arasid.arrays import Array
-from arasid.extras import recipe_extra
+from arasid.extras import needing_extra
 
-with recipe_extra("feature warping"):
+with needing_extra("feature warping"):
     import numba
 
 BLOCK = 2048

@@ -1,4 +1,4 @@
-"""The built-in model's front end: the whole band, and every frame that is near speech."""
+"""A front end of the whole band, and every frame that is near speech."""
 
 from dataclasses import replace
 

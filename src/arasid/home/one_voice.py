@@ -40,7 +40,7 @@ class Bars:
 
     @staticmethod
     def of(model: Model) -> "Bars":
-        """A measured network's plain cosines hold up under moods and rooms. Other models' do not."""
+        """A measured network's plain cosines hold up under moods and rooms. Other models' do so less."""
         cosines = model.calibration and model.system.vectors and model.system.vectors.backend == Cosine()
         return NETWORK_BARS if cosines else BUILTIN_BARS
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from arasid.arrays import Array
-from arasid.extras import recipe_extra
+from arasid.extras import needing_extra
 
-with recipe_extra("a GMM system"):
+with needing_extra("a GMM system"):
     import numba
 
 PRUNE = 9.0  # Gaussians this many nats below a frame's best hold about a ten-thousandth of it each

@@ -14,7 +14,7 @@ import numpy as np
 
 from arasid.arrays import Array, seeded
 from arasid.errors import require
-from arasid.extras import recipe_extra
+from arasid.extras import needing_extra
 from arasid.stored import stored
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ class ExtractorSettings:
 @cache
 def _linalg() -> ModuleType:
     """On first use, since opening any model imports this module."""
-    with recipe_extra("an i-vector system"):
+    with needing_extra("an i-vector system"):
         import scipy.linalg
 
     return scipy.linalg

@@ -1,82 +1,68 @@
-"""Training examples for the built-in system, and its network."""
+"""Trains the built-in speaker network."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
 import numpy as np
+import torch
 
 from arasid.arrays import RATE, Array, seeded
-from arasid.audio.files import resample
-from arasid.embedders.wideband import WidebandEmbedder
+from arasid.embedders.pretrained import OwnEmbedder, network_input
 from arasid.errors import require
-from arasid.frontend.wideband import log_mel, network_frames
-from arasid.models.network import Network
-from arasid.models.network_training import MarginSoftmax, Trainer
-from arasid.rooms.augmenter import Augmenter
-from arasid.rooms.noise import excerpt
-from arasid.training.channels import narrow_band
+from arasid.training.examples import Studio
+from arasid.training.fitting import Schedule, fit, to_onnx
+from arasid.training.speaker_network import BANDS, MarginLoss, SpeakerNetwork
 
-NARROW_BAND_SHARE = 0.03
-EMBEDDING_SIZE = 192
-BATCH = 128
-
-
-@dataclass(frozen=True)
-class ExampleSettings:
-    speeds: tuple[float, ...] = (0.87, 0.935, 1, 1.07, 1.14)
-    """A voice at another speed counts as another person."""
-    density: float = 5.0
-    """Examples of each speaker at each speed, over the square root of that speaker's seconds."""
-
-    def __post_init__(self) -> None:
-        require(all(0.5 <= speed <= 2 for speed in self.speeds), "each speed must be 0.5 to 2")
-        require(0 < self.density <= 100, "density must be above 0 and at most 100")
+GROUP = 4
+EASY_STEPS = 200  # rooms and noise come in gradually, since a new network learns nothing from the hardest
+CROP_SECONDS = (1.0, 1.25, 1.5, 1.5, 2.0, 2.0, 3.0)
+HIDDEN_BANDS, LOWEST_TOP_BAND = 10, 68
 
 
 @dataclass(frozen=True)
 class NetworkSettings:
-    channels: int = 256
-    num_epochs: float = 16
-    learning_rate: float = 0.008
+    maps: int = 16
+    """Of the first convolution over time and frequency. The later ones have up to four times as many."""
+    channels: int = 192
+    num_steps: int = 8000
+    batch_seconds: float = 128
+    learning_rate: float = 0.005
     margin: float = 0.2
+    speeds: tuple[float, ...] = (0.82, 0.88, 0.94, 1, 1.065, 1.135, 1.21)
+    """A voice at another speed counts as another person."""
+    num_rooms: int = 1000
 
     def __post_init__(self) -> None:
-        require(8 <= self.channels <= 2048, "channels must be 8 to 2048")
-        require(self.num_epochs > 0 and self.learning_rate > 0, "num-epochs and learning-rate must be above 0")
+        require(1 <= self.maps <= 256 and 8 <= self.channels <= 2048, "maps must be 1 to 256, and channels 8 to 2048")
+        require(min(self.num_steps, self.num_rooms) >= 1, "num-steps and num-rooms start at 1")
+        require(self.learning_rate > 0 and 0 <= self.margin < 1, "need learning-rate > 0, and a margin from 0 to 1")
+        require(24 <= self.batch_seconds <= 10_000, "batch-seconds must be 24 to 10000")
+        require(self.speeds and all(0.5 <= speed <= 2 for speed in self.speeds), "each speed must be 0.5 to 2")
 
 
-def examples(
-    voice: Array, augmenter: Augmenter, rng: np.random.Generator, settings: ExampleSettings
-) -> Iterator[tuple[int, Array]]:
-    """Five-second pieces of log-mel frames in random homes, each with the number of its speed."""
-    for number, speed in enumerate(settings.speeds):
-        changed = resample(voice, round(RATE * speed), RATE)
-        for _ in range(max(2, round(settings.density * (len(voice) / RATE) ** 0.5))):
-            heard = augmenter.hear_anywhere(excerpt(changed, rng, WidebandEmbedder.piece), rng)
-            if rng.random() < NARROW_BAND_SHARE:
-                heard = narrow_band(heard)
-            yield number, log_mel(heard).astype(np.float16)
+def draw_batch(studio: Studio, settings: NetworkSettings, step: int) -> tuple[Array, Array, Array]:
+    """Log-mel frames (clips, time, bands), each clip's class, and the clip of that class in another home."""
+    rng, hardness = seeded("speaker batch", step), min(1, step / EASY_STEPS)
+    count, heard, classes = round(rng.choice(CROP_SECONDS) * RATE), list[Array](), list[int]()
+    for _ in range(round(settings.batch_seconds * RATE / count / GROUP / 2)):
+        group, speed = studio.voices.draw_group(rng, GROUP), int(rng.integers(len(settings.speeds)))
+        for _ in range(2):
+            speech = [studio.voices.say_with_pause(own, settings.speeds[speed], rng, count) for own in group]
+            heard += studio.hear(speech, rng, hardness)
+            classes += list(group * len(settings.speeds) + speed)
+    clips = np.stack([network_input(samples) for samples in heard])
+    for clip in clips:
+        # Slow speeds leave the top of the band empty, which must not give them away.
+        low, top = rng.integers(BANDS), rng.integers(LOWEST_TOP_BAND, 2 * BANDS - LOWEST_TOP_BAND)
+        clip[:, low : low + rng.integers(HIDDEN_BANDS)] = clip[:, top:] = 0
+    return clips, np.array(classes), np.arange(len(clips)).reshape(-1, 2, GROUP)[:, ::-1].flatten()
 
 
-def fit_network(shards: Sequence[Array], labels: Sequence[Array], settings: NetworkSettings) -> Network:
-    """Learns to tell the training voices apart from short crops, with a band of filters hidden in each."""
-    rng, width = seeded("network"), settings.channels
-    starts, classes = np.cumsum([0, *map(len, shards)]), np.unique(np.concatenate(labels), return_inverse=True)[1]
-    _, frames, filters = shards[0].shape
-
-    def batch() -> tuple[Array, Array]:
-        rows, length = rng.integers(len(classes), size=BATCH), int(rng.integers(100, 200))
-        places = zip(
-            np.searchsorted(starts, rows, "right") - 1, rows, rng.integers(frames - length, size=BATCH), strict=True
-        )
-        crops = network_frames(
-            np.stack([shards[shard][row - starts[shard], at : at + length] for shard, row, at in places])
-        )
-        for crop, low, span in zip(crops, rng.integers(filters, size=BATCH), rng.integers(9, size=BATCH), strict=True):
-            crop[:, low : low + span] = 0
-        return crops, classes[rows]
-
-    shape = ((5, 2, 3 * width // 4), (3, 2, width), (3, 1, width), (1, 1, 2 * width))
-    loss = MarginSoftmax(classes.max() + 1, EMBEDDING_SIZE, settings.margin, 24, rng)
-    steps = max(30, round(settings.num_epochs * len(classes) / BATCH))
-    return Trainer(filters, shape, EMBEDDING_SIZE, loss, rng).fit(batch, steps, settings.learning_rate, 0.1)
+def fit_network(studio: Studio, settings: NetworkSettings, checkpoint: Path, threads: int = 1) -> OwnEmbedder:
+    torch.manual_seed(0)
+    network = SpeakerNetwork(settings.maps, settings.channels)
+    loss = MarginLoss(len(studio.voices.speech) * len(settings.speeds), settings.margin)
+    schedule = Schedule(settings.num_steps, settings.learning_rate, checkpoint, threads, cooling_share=0.7)
+    fit(network, loss, partial(draw_batch, studio, settings), schedule)
+    return OwnEmbedder("builtin", to_onnx(network, BANDS))

@@ -1,20 +1,18 @@
-"""Mixtures for the overlap detector, its training, and its thresholds."""
+"""Mixtures for the overlap detector, and its thresholds."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from arasid.arrays import RATE, Array, seeded
+from arasid.arrays import RATE, Array
 from arasid.errors import require
-from arasid.frontend.overlap import THRESHOLD_SECONDS, network_input, overlap_features, overlap_logit
+from arasid.frontend.overlap import THRESHOLD_SECONDS, overlap_features, overlap_logit
 from arasid.models.network import Network
-from arasid.models.network_training import CrossEntropy, Trainer
 from arasid.rooms.augmenter import Augmenter
 from arasid.rooms.noise import add_noise, excerpt
 
 EXAMPLE_SECONDS = 3
-SHAPE = ((3, 1, 128), (3, 2, 96), (3, 1, 96), (1, 1, 96))
 BATCH = 64
 
 
@@ -51,19 +49,6 @@ def examples(voices: Sequence[Array], augmenter: Augmenter, rng: np.random.Gener
         mixture(voices, augmenter, rng, EXAMPLE_SECONDS * RATE, overlapped=bool(n % 2)) for n in range(count // 2 * 2)
     )
     return np.stack([overlap_features(samples).astype(np.float16) for samples in mixtures])
-
-
-def fit_network(features: Array, settings: OverlapSettings) -> Network:
-    """From what `examples` gives."""
-    rng = seeded("overlap")
-
-    def batch() -> tuple[Array, Array]:
-        rows, length = rng.integers(len(features), size=BATCH), rng.integers(50, 110)
-        starts = rng.integers(features.shape[1] - length, size=BATCH)
-        return network_input(features[rows[:, None], starts[:, None] + np.arange(length)]), rows % 2
-
-    steps = max(100, settings.num_epochs * len(features) // BATCH)
-    return Trainer(features.shape[2], SHAPE, 2, CrossEntropy(), rng).fit(batch, steps, 4e-3, 0.1)
 
 
 def single_voice_logits(

@@ -1,19 +1,21 @@
 """Takes in a user's model as a system, and embeds a data directory with it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 from arasid import storage
 from arasid.arrays import Array, chunks
+from arasid.errors import require
 from arasid.recipe.data.datadir import Utterance, read_data_dir
 from arasid.recipe.data.sources import load_readable
 from arasid.recipe.engine.parallel import Launcher
 from arasid.recipe.engine.step import making, report_skipped
 from arasid.recipe.products.models import check_product, load_vector_system
 from arasid.recipe.products.vectors import EMBEDDING, write_vectors
+from arasid.systems.model import Model
 from arasid.systems.networks import read_network
-from arasid.systems.shipped import SHIPPED
+from arasid.systems.shipped import SHIPPED, open_model
 from arasid.systems.vector import VectorSystem
 
 Entries = list[tuple[str, str, Array]]
@@ -35,6 +37,14 @@ def import_system(source: str, system: Path) -> None:
             network = read_network(source)
             network.probe()  # refuses now a file that cannot be run
             storage.save(step.output, VectorSystem(network))
+
+
+def import_part(name: str, source: str, product: Path, title: str, part_of: Callable[[Model], object]) -> None:
+    """The step `name`, which copies one part of a model folder or of `builtin`."""
+    check_product(folder := model_path(source))
+    with making(name, product, [folder], None) as step:
+        require(part := part_of(open_model(folder)), f"{source} has no {title}")
+        storage.save(step.output, part)
 
 
 def embed_chunk(system: Path, utterances: Sequence[Utterance]) -> tuple[Entries, list[str]]:

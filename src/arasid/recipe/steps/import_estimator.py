@@ -2,16 +2,8 @@
 
 from pathlib import Path
 
-from arasid import storage
-from arasid.errors import require
-from arasid.recipe.engine.step import making
-from arasid.recipe.products.embedding import model_path
-from arasid.recipe.products.models import check_product
-from arasid.systems.shipped import open_model
+from arasid.recipe.products.embedding import import_part
 
 
 def run(source: str, estimator: Path) -> None:
-    check_product(folder := model_path(source))
-    with making("import_estimator", estimator, [folder], None) as step:
-        require(found := open_model(folder).room_estimator, f"{source} has no RT60 estimator")
-        storage.save(step.output, found)
+    import_part("import_estimator", source, estimator, "RT60 estimator", lambda model: model.room_estimator)

@@ -1,29 +1,40 @@
-"""Writes the built-in system's training examples: background speakers at several speeds, in random homes."""
+"""Writes the speech that the built-in networks draw their examples from: each speaker's, with three vocal tracts."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from arasid.arrays import chunks
+import numpy as np
+
+from arasid.arrays import RATE, chunks, pieces
+from arasid.errors import require
 from arasid.recipe.data.conf import read_conf
-from arasid.recipe.data.datadir import by_speaker
-from arasid.recipe.data.speakers import Cast, training_utterances
+from arasid.recipe.data.datadir import Utterance, by_speaker
+from arasid.recipe.data.speakers import joined_audio, training_utterances
 from arasid.recipe.engine.parallel import Launcher
 from arasid.recipe.engine.step import making
-from arasid.recipe.products.shards import write_shard
-from arasid.training.builtin import ExampleSettings, examples
+from arasid.recipe.products.voices import write_voice
+from arasid.training.voices import TRACT_SCALES, scale_formants, without_pauses
 
-SPEAKERS_A_SHARD = 14
-SECONDS_A_SPEAKER = 600
+SPEAKERS_A_JOB = 14
 
 
-def make_shard(settings: ExampleSettings, folder: Path, cast: Cast) -> None:
-    voices, augmenter, rng = cast.assemble(round(30 * settings.density) + 5, SECONDS_A_SPEAKER)
-    made = [
-        (f"{cast.name} {n} {speed}", frames)
-        for n, voice in enumerate(voices)
-        for speed, frames in examples(voice, augmenter, rng, settings)
-    ]
-    write_shard(folder, cast.name, made)
+@dataclass(frozen=True)
+class ExampleSettings:
+    seconds_each: float = 600
+    """Of a speaker's speech are used, at most."""
+
+    def __post_init__(self) -> None:
+        require(self.seconds_each >= 5, "seconds-each must be 5 or more")
+
+
+def write_voices(settings: ExampleSettings, folder: Path, people: Sequence[tuple[int, int, list[Utterance]]]) -> None:
+    for corpus, speaker, utterances in people:
+        samples = joined_audio(utterances, settings.seconds_each)
+        if len(samples) >= RATE and len(speech := without_pauses(samples)) >= RATE:
+            parts = pieces(speech, 5 * RATE)
+            write_voice(folder, corpus, speaker, np.hstack([scale_formants(part, TRACT_SCALES) for part in parts]))
 
 
 def run(
@@ -34,11 +45,16 @@ def run(
     launcher: Launcher,
     config: Path,
     opts: str = "",
-    noise: Path | None = None,
+    corpora: Path | None = None,
+    held_out_corpora: Path | None = None,
 ) -> None:
-    settings = read_conf(config, ExampleSettings, opts)
-    people = list(by_speaker(training_utterances(data, held_out)).values())
-    with making("make_examples", folder, [data, held_out, noise, config], settings, launcher) as step:
-        count = len(chunks(people, SPEAKERS_A_SHARD))
-        casts = [Cast(f"{n:04d}", people[n::count], 0, noise) for n in range(count)]
-        step.jobs.map("examples", partial(make_shard, settings, step.output), casts)
+    settings, sources = read_conf(config, ExampleSettings, opts), list[tuple[Path, Path | None]]([(data, held_out)])
+    for table in sorted(corpora.glob("*/utt2spk")) if corpora else []:
+        sources.append((table.parent, held_out_corpora and held_out_corpora / table.parent.name))
+    people = [
+        (corpus, speaker, own)
+        for corpus, source in enumerate(sources)
+        for speaker, own in enumerate(by_speaker(training_utterances(*source)).values())
+    ]
+    with making("make_examples", folder, [*(p for pair in sources for p in pair), config], settings, launcher) as step:
+        step.jobs.map("voices", partial(write_voices, settings, step.output), chunks(people, SPEAKERS_A_JOB))

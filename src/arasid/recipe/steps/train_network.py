@@ -3,14 +3,21 @@
 from pathlib import Path
 
 from arasid import storage
+from arasid.extras import needing_extra
 from arasid.recipe.data.conf import read_conf
+from arasid.recipe.data.room_sets import read_recordings
 from arasid.recipe.engine.step import making
-from arasid.recipe.products.shards import read_shard, shard_files
-from arasid.training.builtin import NetworkSettings, fit_network
+from arasid.recipe.products.voices import read_voices
+from arasid.training.examples import Studio
+
+with needing_extra("training a network", "train"):
+    from arasid.training.builtin import NetworkSettings, fit_network
 
 
-def run(examples: Path, network: Path, *, config: Path, opts: str = "") -> None:
-    settings = read_conf(config, NetworkSettings, opts)
-    shards, labels = zip(*map(read_shard, shard_files(examples)), strict=True)
-    with making("train_network", network, [examples, config], settings) as step:
-        storage.save(step.output, fit_network(shards, labels, settings))
+def run(
+    examples: Path, network: Path, *, config: Path, opts: str = "", noise: Path | None = None, num_threads: int = 1
+) -> None:
+    settings, voices = read_conf(config, NetworkSettings, opts), read_voices(examples)
+    with making("train_network", network, [examples, noise, config], settings) as step:
+        studio = Studio.draw(voices, "studio", settings.num_rooms, read_recordings(noise))
+        storage.save(step.output, fit_network(studio, settings, step.scratch / "checkpoint.pt", num_threads))

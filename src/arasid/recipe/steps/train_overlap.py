@@ -7,6 +7,7 @@ import numpy as np
 
 from arasid import storage
 from arasid.arrays import Array
+from arasid.extras import needing_extra
 from arasid.frontend.overlap import OverlapDetector
 from arasid.models.network import Network
 from arasid.recipe.data.conf import read_conf
@@ -14,7 +15,10 @@ from arasid.recipe.data.datadir import read_data_dir
 from arasid.recipe.data.speakers import Cast, casts, total_seconds, training_utterances
 from arasid.recipe.engine.parallel import Launcher
 from arasid.recipe.engine.step import making
-from arasid.training.overlap import OverlapSettings, examples, fit_network, single_voice_logits
+from arasid.training.overlap import OverlapSettings, examples, single_voice_logits
+
+with needing_extra("training a network", "train"):
+    from arasid.training.overlap_network import fit_network
 
 
 def make_examples(cast: Cast) -> Array:
@@ -41,7 +45,7 @@ def run(
     with making("train_overlap", detector, [data, held_out, noise, config], settings, launcher) as step:
         count = min(settings.num_examples, round(2 * total_seconds(utterances)))
         features = np.concatenate(list(step.jobs.map("mix", make_examples, casts("overlap", utterances, count, noise))))
-        network = fit_network(features, settings)
+        network = fit_network(features, settings, step.scratch / "checkpoint.pt")
         checks = casts("overlap thresholds", read_data_dir(held_out), max(100, count // 10), noise)
         logits = np.concatenate(list(step.jobs.map("thresholds", partial(try_single_voices, network), checks)))
         thresholds = np.quantile(logits, 1 - settings.false_rate, axis=0)
