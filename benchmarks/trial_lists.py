@@ -49,7 +49,7 @@ def build(work, files, trials, dimensions):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model")
-    parser.add_argument("--dimensions", type=int, default=192, help="30912 for builtin")
+    parser.add_argument("--dimensions", type=int, default=192)
     parser.add_argument("--files", type=int, default=150_000)
     parser.add_argument("--trials", type=int, default=580_000)
     parser.add_argument("--backends", nargs="+", default=["own", "as-norm", "plda"])

@@ -74,6 +74,11 @@ def reader(number, chapter, seconds, start=0):
     return _chapter(number, chapter)[round(start * RATE) : round((start + seconds) * RATE)]
 
 
+def own_voice(name, seconds, start=0):
+    """From chapter 1, less bo's first ten seconds, which the built-in model hears as two people."""
+    return reader(READERS[name], 1, seconds, start + 10 * (name == "bo"))
+
+
 def dinner_across_a_room(*names):
     """Nine seconds for each reader in turn, of which the last is silent, in a measured room with a fan."""
     room = read_audio(audio_files(SHARED / "corpus/rooms/far")[0])

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 import soxr
-from helpers import READERS, json_lines, reader, wav
+from helpers import READERS, json_lines, own_voice, reader, wav
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.cluster.hierarchy import fcluster, linkage
@@ -195,7 +195,7 @@ def talk(corpus):
     """The samples, and each turn's talker, start and end."""
     parts, turns, used, now = [], [], dict.fromkeys(READERS, 0), 0
     for name, seconds in SCRIPT:
-        part = reader(READERS[name], 1, 30)[used[name] :][: round(seconds * RATE)]
+        part = own_voice(name, 30)[used[name] :][: round(seconds * RATE)]
         used[name] += len(part)
         parts += [part / part.std(), np.zeros(round(PAUSE_S * RATE))]
         turns.append((name, now, now + seconds))
@@ -275,7 +275,7 @@ def test_answers_do_not_depend_on_how_the_samples_were_cut(pushed, kind, cuts):
 
 
 def test_a_call_gives_both_ends_even_while_both_talk(family):
-    ann, bo = (reader(READERS[name], 1, 12) for name in ("ann", "bo"))
+    ann, bo = (own_voice(name, 12) for name in ("ann", "bo"))
     call = np.column_stack([np.pad(ann, (0, 8 * RATE)), np.pad(bo, (8 * RATE, 0))])
     answers = family.identify(call)
     assert {(answer.speaker, answer.channel) for answer in answers if answer.speaker} == {("ann", 0), ("bo", 1)}

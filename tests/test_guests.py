@@ -1,6 +1,7 @@
 """Guests stay unknown when they are recorded like the members, and `calibrate` moves the threshold with care."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from arasid.rooms.response import reverberate
 from arasid.rooms.shoebox import random_room
 from arasid.scoring.guests import GuestThreshold, deviate
 from arasid.scoring.room import MOST_LOWERING, RoomTrials, best_margins, fit_shift, left_out_rates
-from arasid.training.calibration import Homes, WorldTrials, fit_thresholds, left_out_outcomes
+from arasid.training.calibration import Homes, WorldTrials, fit_thresholds, left_out_outcomes, wary_of_narrow_band
 from arasid.training.channels import narrow_band
 
 
@@ -48,6 +49,24 @@ def test_the_guest_rate_holds_for_any_size_of_home_and_a_closer_channel_than_the
             assert (margins > 0).mean() < 1.6 * rate
         named = [best_margins(guests, h.scores, h.qualities, 0.03)[1][~h.guest] > 0 for h in homes]
         assert np.concatenate(named).mean() > 0.7
+
+
+def test_narrow_band_speech_is_lifted_until_its_own_rate_holds():
+    worlds = [gaussian_world(corpus, number, 0) for corpus in "abc" for number in range(2)]
+    worlds = [replace(w, qualities=np.zeros((280, 14, 4))) for w in worlds]
+    worlds[::2] = [replace(world, sharing="band") for world in worlds[::2]]
+    calibration, usual = fit_thresholds(worlds, outcomes := left_out_outcomes(worlds))
+    wary, world = (
+        wary_of_narrow_band(usual, outcomes, 0.005),
+        replace(worlds[0], parts=gaussian_world("new", 0, 0).parts),
+    )
+    homes = Homes.draw(world, calibration(world.parts, world.qualities), 4)
+    narrow = homes.qualities + np.eye(4)[3]
+    assert wary.lift(homes.scores, homes.qualities) == pytest.approx(usual.lift(homes.scores, homes.qualities))
+    before, after = (
+        (best_margins(own, homes.scores, narrow, 0.03)[1][homes.guest] > 0).mean() for own in (usual, wary)
+    )
+    assert after < 0.01 < before
 
 
 def test_the_deviate_shares_the_rate_among_the_members():

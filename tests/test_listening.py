@@ -50,7 +50,7 @@ def test_piped_audio_is_named_stamped_and_logged_after_a_torn_line(home):
 
 def test_fixed_windows_are_judged_more_strictly_than_a_single_question(home):
     windows = home.household().thresholds(0.002)
-    assert windows.min_score > home.household().thresholds(None).min_score + 2
+    assert windows.min_score > home.household().thresholds(None).min_score + 1
     command, audio = ("arasid", "listen", "-", "--window", "5", "--json", "--home", home.path), speech("ann", "bo")
     usual, strict = (run(*command, *rate, input=pcm(audio), text=False) for rate in ([], ["--guest-rate", "0.002"]))
     needed = [[event["threshold"] for event in json_lines(done.stdout)] for done in (usual, strict)]

@@ -1,8 +1,6 @@
 """The shape that docs/architecture.md describes, and docs that agree with the tree."""
 
 import ast
-import inspect
-import pkgutil
 import re
 
 import pytest
@@ -38,8 +36,9 @@ def test_no_step_imports_another():
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("steps/*.sh")), ids=lambda path: path.stem)
 def test_a_steps_script_offers_just_its_functions_options(script):
-    parameters = inspect.signature(pkgutil.resolve_name(f"arasid.recipe.steps.{script.stem}:run")).parameters.values()
-    wanted = {parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY}
+    module = ast.parse((SOURCE / f"recipe/steps/{script.stem}.py").read_text())  # importing some needs PyTorch
+    (function,) = (node for node in module.body if getattr(node, "name", "") == "run")
+    wanted = {parameter.arg for parameter in function.args.kwonlyargs}
     wanted = wanted - {"launcher"} | {"nj", "cmd"} if "launcher" in wanted else wanted
     assert set(re.findall(r"^([a-z_]+)=", script.read_text(), re.M)) == wanted
 

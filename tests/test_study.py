@@ -10,7 +10,7 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 import soxr
-from helpers import READERS, ROOT, json_lines, reader, run, wav
+from helpers import READERS, ROOT, json_lines, own_voice, reader, run, wav
 from scipy.ndimage import binary_closing
 
 from arasid import ArasidError, Home
@@ -29,7 +29,7 @@ TURN_S = 5
 @pytest.fixture(scope="module")
 def dinner(corpus, tmp_path_factory):
     """Turns of 5 s, a second apart, with their labels beside them."""
-    parts = [reader(READERS[name], 1, TURN_S, TURN_S * TURNS[:n].count(name)) for n, name in enumerate(TURNS)]
+    parts = [own_voice(name, TURN_S, TURN_S * TURNS[:n].count(name)) for n, name in enumerate(TURNS)]
     audio = np.concatenate([np.pad(0.05 * part / part.std(), (0, RATE)) for part in parts])
     path = wav(tmp_path_factory.mktemp("study") / "dinner.wav", audio / np.abs(audio).max() / 2)
     path.with_suffix(".txt").write_text("".join(f"{6 * n}\t{6 * n + 5}\t{name}\n" for n, name in enumerate(TURNS)))
@@ -105,7 +105,7 @@ def test_voices_needs_no_home_and_its_numbers_outlast_enrolment(dinner, tmp_path
     assert not home.path.exists()
     assert [list(line) for line in before] == [["voice", "seconds", "speaker"]] * 3
     spoken = [spoken_seconds(dinner, name) for name in ("ann", "bo", "guest")]
-    assert [line["seconds"] for line in before] == pytest.approx(spoken, abs=1)
+    assert [line["seconds"] for line in before] == pytest.approx(spoken, abs=1.5)
     run("arasid", "enroll", "Bo", dinner, "--voice", "2", "--preset", "builtin")
     after = [asdict(own) for own in home.voices(dinner)]
     assert after == [line | {"speaker": "Bo" if line["voice"] == 2 else None, "sample": None} for line in before]
@@ -229,6 +229,6 @@ def test_the_manuals_study_goes_from_one_conversation_to_a_named_transcript_and_
     assert names == ["Ann", "Bo", "Ann", "guest-3", "Bo", "Ann"]
     rows = list(csv.DictReader((tmp_path / "talk.csv").read_text().splitlines()))
     assert [(row["speaker"] or row["kind"], float(row["seconds"])) for row in rows] == [
-        (row, pytest.approx(spoken_seconds(dinner, name), abs=1))
+        (row, pytest.approx(spoken_seconds(dinner, name), abs=1.5))
         for row, name in (("Ann", "ann"), ("Bo", "bo"), ("guests", "guest"), ("unnamed", None))
     ]

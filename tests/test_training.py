@@ -1,10 +1,11 @@
 """The PyTorch side: the loop, the losses and the exports."""
 
+import sys
 from importlib.util import find_spec
 
 import numpy as np
 import pytest
-from helpers import ROOT, need
+from helpers import ROOT, need, run
 
 from arasid.arrays import seeded
 from arasid.models.onnx import open_session
@@ -60,6 +61,19 @@ def test_an_interrupted_run_ends_as_an_undisturbed_one(torch, tmp_path, monkeypa
     resumed, calm = trained(torch, tmp_path / "a.pt", interrupted), trained(torch, tmp_path / "b.pt")
     assert asked == [*range(26), *range(25, 60)]
     assert all(map(torch.equal, resumed.state_dict().values(), calm.state_dict().values()))
+
+
+def test_a_killed_run_leaves_no_worker_behind(torch, tmp_path):
+    """Its output ends only when every process that holds it has gone."""
+    script = """
+import os, sys, pathlib, numpy, torch
+from arasid.training.fitting import Schedule, fit
+network = torch.nn.Linear(4, 9)
+network.register_forward_hook(lambda *_: os.kill(os.getpid(), 9))
+batch = lambda step: (numpy.zeros((99_999, 4), "f4"),)
+fit(network, torch.nn.MSELoss(), batch, Schedule(9, 0.1, pathlib.Path(sys.argv[1]), threads=2))
+"""
+    run(sys.executable, "-c", script, tmp_path / "a.pt", status=-9, timeout=60)
 
 
 def test_exports_agree_with_pytorch_at_any_length_and_hold_no_path(torch):

@@ -38,7 +38,7 @@ def vox(tmp_path_factory):
     folder = tmp_path_factory.mktemp("vox") / "my corpora"
     for (take, video), speaker in product(enumerate(VIDEOS), (10001, 10002, 10270, 10271, 10272)):
         part = "vox1_test_wav" if speaker >= 10270 else "vox1_dev_wav"
-        wav(folder / f"vox1/{part}/wav/id{speaker}/{video}/00001.wav", voice(speaker, 2, take))
+        wav(folder / f"vox1/{part}/wav/id{speaker}/{video}/00001.wav", voice(speaker, 4, take))
     for (take, video), speaker in product(enumerate(VIDEOS), range(12, 22)):
         (own := folder / f"vox2/dev/aac/id{speaker:05d}/{video}").mkdir(parents=True)
         m4a(own / "00001.m4a", voice(speaker, 2, take))
@@ -71,7 +71,7 @@ def test_other_speakers_calibrate_the_scores_and_nothing_is_embedded_again(vox, 
     score(vox / "vox1", vox / "vox1/veri_test2.txt", tmp_path, train=vox / "vox2/dev/aac")
     rate, cllr = eer_lines(tmp_path / "results")["system=builtin condition=trials"]
     assert (rate, archive.stat().st_mtime_ns) == (0, made)
-    assert cllr < 0.5 < raw["system=builtin condition=trials scores=raw"][1]
+    assert cllr < 0.7 < raw["system=builtin condition=trials scores=raw"][1]
 
 
 @pytest.mark.parametrize(

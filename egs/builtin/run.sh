@@ -90,16 +90,16 @@ if stage 4 "overlap detector and RT60 estimator"; then
       --noise "$noise" --held-out "$data/held_out" "$data/background" "$exp/rt_estimator"
   else
     # From a copy, since --install changes the package's, and that would leave these stale.
-    [ -d "$exp/shipped" ] || cp -r src/arasid/presets/builtin "$exp/shipped"
+    [ -d "$exp/shipped" ] || cp -R src/arasid/presets/builtin "$exp/shipped"
     steps/import_overlap.sh "$exp/shipped" "$exp/overlap"
     steps/import_estimator.sh "$exp/shipped" "$exp/rt_estimator"
   fi
 fi
 
 if stage 5 "calibrate on the held-out readers and the other corpora, and export"; then
-  # docs/thresholds.md gives the reason for this option.
+  # docs/thresholds.md gives the reasons for these options.
   steps/export_model.sh "${jobs[@]}" "${calibration[@]}" --corpora "$data/unheard" --overlap "$exp/overlap" \
-    --opts --enrolment-terms=false "$exp/system" "$exp/builtin"
+    --opts "--enrolment-terms=false --narrow-band-rate=0.01" "$exp/system" "$exp/builtin"
   ship builtin
 fi
 

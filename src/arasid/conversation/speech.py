@@ -24,7 +24,7 @@ TALKERS = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0
 BELIEF_ALONE, BELIEF_WITH_SOUND, BELIEF_WITH_PITCH = 0.85, 0.3, 0.05
 CLEAR_PITCH = 0.5
 OWN_BELIEF, OWN_BELIEF_NEAR_SPEECH, NEAR_FRAMES = 0.5, 0.1, 25
-OWN_OVERLAP_POWER = 3  # overlap is far rarer in a home than in its training
+OWN_OVERLAP_POWER = 8  # overlap is far rarer in a home than in its training
 TAIL = 2  # frames of each utterance are the room's, on average
 CHANGE_FRAMES = 12
 

@@ -46,7 +46,7 @@ class Bars:
 
 
 NETWORK_BARS = Bars(stray=0.64, two_people=0.45, two_takes=0.5, doubtful=0.65, same_voice=0.98)
-BUILTIN_BARS = Bars(stray=0.45, two_people=0.17, two_takes=0.32, doubtful=0.44, same_voice=0.99)
+BUILTIN_BARS = Bars(stray=0.46, two_people=0.14, two_takes=0.37, doubtful=0.47, same_voice=0.98)
 
 
 class SeveralVoicesError(ArasidError):

@@ -65,3 +65,14 @@ class Nap(Backend):
     def project(self, vectors: Array) -> Array:
         centred = vectors - self.mean
         return unit_length(centred - (centred @ self.directions.T * self.shrinkage) @ self.directions)
+
+
+@stored("nap-with-voiceprints", "mean directions shrinkage grouping")
+@dataclass(frozen=True)
+class NapWithVoiceprints(Nap):
+    """Scores as `Nap` does, and groups voices by another projection."""
+
+    grouping: Nap
+
+    def voiceprints(self, vectors: Array) -> Array:
+        return self.grouping.project(vectors)

@@ -14,6 +14,7 @@ HOME_SIZES = (1, 2, 4, 12)
 CHECKED_RATES = (GUEST_RATE, 0.002)
 HOMES = 40
 LONG_SECONDS = 2.5
+NARROW_BAND_SLOPE = 4  # in a lift: after the other members' scores, and the window's length, room and noise
 
 
 @dataclass(frozen=True)
@@ -145,6 +146,15 @@ def fit_levels(outcomes: dict[int, list[Outcome]]) -> Rows:
         slope = max((high - low) / (far - near), 1.0)  # a handful of voices has no tail to measure
         lines.append((low - slope * near, slope))
     return tuple(lines)
+
+
+def wary_of_narrow_band(guests: GuestThreshold, outcomes: dict[int, list[Outcome]], rate: float) -> GuestThreshold:
+    """Raises the lift of speech with no top band, until the worst corpus names guests at `rate` in such homes."""
+    lifts = np.array(guests.lifts)
+    for line, (size, own) in zip(lifts, outcomes.items(), strict=True):
+        needed = worst_level([outcome for outcome in own if outcome.world.sharing == "band"], rate)
+        line[NARROW_BAND_SLOPE] += max(0.0, needed - guests.level(GUEST_RATE, size, size))
+    return replace(guests, lifts=tuple(map(tuple, lifts.tolist())))
 
 
 def fit_thresholds(

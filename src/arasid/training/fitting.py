@@ -2,6 +2,9 @@
 
 import io
 import logging
+import multiprocessing
+import os
+import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Sequence
@@ -51,11 +54,24 @@ def _as_matrix(weights: Tensor) -> Tensor:
     return weights.movedim(1, -1).view(len(weights), -1)
 
 
+def _end_with_parent(_worker: int) -> None:
+    """A worker that outlived a killed run would hold the step's lock for ever."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
 def _batches(batch: Batch, first: int, schedule: Schedule, device: torch.device) -> Iterable[Sequence[Tensor]]:
     """On a processor, making a batch takes a fifth of the time that learning from it does."""
     workers = schedule.threads - 1 if device.type == "cuda" else (schedule.threads + 3) // 5
     steps: Any = range(first, schedule.steps)
-    loader = torch.utils.data.DataLoader(steps, None, collate_fn=cast(Any, batch), num_workers=workers)
+    loader = torch.utils.data.DataLoader(
+        steps, None, collate_fn=cast(Any, batch), num_workers=workers, worker_init_fn=_end_with_parent
+    )
     return (tuple(map(torch.from_numpy, arrays)) for arrays in loader)
 
 

@@ -21,7 +21,7 @@ from arasid.scoring.decision import Thresholds
 from arasid.scoring.fusion import Fusion
 from arasid.systems.model import Model
 from arasid.systems.shipped import MeasuredNetwork
-from arasid.training.calibration import fit_thresholds, left_out_outcomes
+from arasid.training.calibration import fit_thresholds, left_out_outcomes, wary_of_narrow_band
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,13 @@ class DecisionSettings:
     calibration_windows: int = 4000
     enrolment_terms: bool = True
     """Whether the fit knows the enrolment's length, room, noise and bandwidth. A weak system overfits them."""
+    narrow_band_rate: float = 0.0
+    """Above 0, the guest rate that narrow-band speech is held to, for a system that has heard little of it."""
     room_seconds: float = 0.0
     """For a system that has none: see `VectorSystem`."""
 
     def __post_init__(self) -> None:
+        require(0 <= self.narrow_band_rate < 0.5, "narrow-band-rate must be from 0 to 0.5")
         require(self.min_difference >= 0, "min-difference cannot be negative")
         require(self.room_seconds == 0 or self.room_seconds >= 1, "room-seconds must be 0, or 1 or more")
         require(self.calibration_windows >= 30, "calibration-windows must be 30 or more")
@@ -99,6 +102,8 @@ def run(
                     *threshold_lines(outcomes, guests, loaded.name),
                 ],
             )
+            if settings.narrow_band_rate:
+                guests = wary_of_narrow_band(guests, outcomes, settings.narrow_band_rate)
             exported = replace(exported, calibration=calibration, guest_threshold=guests)
         if probe is None:
             storage.save(step.output, exported, compact=rounded)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from arasid import storage
-from arasid.arrays import RATE, seeded
+from arasid.arrays import RATE, Array, seeded
 from arasid.embedders.pretrained import OwnEmbedder
 from arasid.errors import require
 from arasid.recipe.data.conf import read_conf
@@ -14,7 +14,7 @@ from arasid.recipe.data.room_sets import read_recordings
 from arasid.recipe.engine.step import making
 from arasid.recipe.products.models import load_product
 from arasid.recipe.products.voices import read_voices
-from arasid.scoring.nap import Nap
+from arasid.scoring.nap import Nap, NapWithVoiceprints, speaker_means
 from arasid.systems.vector import VectorSystem
 from arasid.training.examples import Studio
 
@@ -23,15 +23,33 @@ MOST_SPEAKERS, CLIP = 1000, 3 * RATE
 
 @dataclass(frozen=True)
 class BuiltinSettings:
-    network_rank: int = 60
+    network_rank: int = 40
+    voiceprint_rank: int = 60
     clips_each: int = 8
     num_rooms: int = 300
     room_seconds: float = 4
     """See `VectorSystem`."""
 
     def __post_init__(self) -> None:
-        require(min(self.network_rank, self.num_rooms, self.room_seconds) >= 1, "ranks, rooms and seconds start at 1")
+        require(min(self.network_rank, self.voiceprint_rank) >= 1, "ranks start at 1")
+        require(min(self.num_rooms, self.room_seconds) >= 1, "num-rooms and room-seconds start at 1")
         require(self.clips_each >= 2, "clips-each must be 2 or more")
+
+
+def fit_backend(vectors: Array, speakers: Array, corpora: Array, settings: BuiltinSettings) -> NapWithVoiceprints:
+    """Scores are centred nearest the corpora whose voices crowd together, since their guests would set the threshold.
+
+    That makes other people a little more alike, which would join them in a conversation. So voiceprints instead lose
+    the directions that tell corpora apart, in which people who are recorded alike resemble each other.
+    """
+    means, _ = speaker_means(vectors, corpora)
+    centre = np.average(means, axis=0, weights=np.square(means).sum(axis=1))
+    scoring = Nap.train(lambda: iter([(vectors, speakers)]), settings.network_rank)
+    apart = np.linalg.svd(means - means.mean(axis=0), full_matrices=False)[2][: len(means) - 1]
+    rest = Nap.train(lambda: iter([(vectors - vectors @ apart.T @ apart, speakers)]), settings.voiceprint_rank)
+    shrinkage = np.append(np.ones(len(apart), np.float32), rest.shrinkage)
+    grouping = Nap(means.mean(axis=0), np.vstack([apart, rest.directions]), shrinkage)
+    return NapWithVoiceprints(centre, scoring.directions, scoring.shrinkage, grouping)
 
 
 def run(
@@ -44,5 +62,5 @@ def run(
         speakers = np.repeat(rng.permutation(len(voices.speech))[:MOST_SPEAKERS], settings.clips_each)
         clips = (studio.hear([voices.say_with_pause(speaker, 1, rng, CLIP)], rng) for speaker in speakers.tolist())
         vectors = np.stack(list(map(embedder.embed_pieces, clips)))
-        backend = Nap.train(lambda: iter([(vectors, speakers)]), settings.network_rank)
+        backend = fit_backend(vectors, speakers, np.array(voices.corpora)[speakers], settings)
         storage.save(step.output, VectorSystem(embedder, backend, settings.room_seconds))
