@@ -142,13 +142,14 @@ def test_the_synthetic_recipe_runs_whole(synthetic):
 
 @pytest.mark.parametrize(
     ("export", "least_order", "fewest_named", "most_strangers"),
-    [("gmm", 0.95, 7, 8), ("ivector", 0.72, 0, 3), ("gmm-rt-matched", 0.95, 0, 2), ("four-condition", 0.82, 2, 2)],
+    [("gmm", 0.95, 5, 8), ("ivector", 0.72, 0, 3), ("gmm-rt-matched", 0.95, 0, 2), ("four-condition", 0.82, 2, 2)],
 )
 def test_each_export_serves_the_command_line(synthetic, export, least_order, fewest_named, most_strangers):
     """Two members and six strangers, with four takes each that nobody enrolled from.
 
-    The real figures are about 0.99, 8, 7; 0.8, 2, 1; 1, 0, 0; and 0.92, 4, 0. The first has the paper's fixed
+    The real figures are about 0.99, 6, 7; 0.8, 2, 1; 1, 0, 0; and 0.92, 4, 0. The first has the paper's fixed
     thresholds. The others come from a dozen voices and are set to keep guests out, so they name few members or none.
+    The shipped overlap detector, which learnt from real speech, takes two of these synthetic takes for overlap.
     """
     with (synthetic / "conf/decision.conf").open("a") as file:
         file.write("--calibration-windows=300\n")
