@@ -44,9 +44,9 @@ def test_a_window_with_no_score_is_an_error_and_a_guest_sets_the_threshold(bench
 @pytest.mark.slow
 def test_guests_runs_alike_in_and_out_of_process(tmp_path):
     world, truth = tmp_path / "set/synthetic", {f"{n}.wav": f"p{n}" for n in range(2)}
-    for number, (file, name) in enumerate(truth.items(), 1):
+    for number, (file, name) in zip((1, 4), truth.items(), strict=True):
         wav(world / f"enroll/{name}.wav", voice(number, 5))
-        for condition, talker in (("close", number), ("far", 3 - number)):  # far has the voices swapped
+        for condition, talker in (("close", number), ("far", 5 - number)):  # far has the voices swapped
             wav(world / condition / file, voice(talker, 3, 1))
         wav(world / "noisy" / file, np.zeros(16_000))
     (world / "truth.json").write_text(json.dumps(truth))

@@ -144,7 +144,7 @@ def test_a_local_network_goes_on_without_a_segmentation_network_that_is_damaged(
 
 
 @pytest.mark.slow
-def test_convert_fetches_the_segmentation_network_and_barking_is_then_no_speech(hub, corpus, tmp_path):
+def test_convert_fetches_the_segmentation_network_and_barking_is_no_speech_before_or_after(hub, corpus, tmp_path):
     network = provided("ARASID_CAMPPLUS", "CAM++ as an ONNX file")
     enrolment = wav(tmp_path / "e.wav", reader(READERS["ann"], 0, 20))
     run("arasid", "enroll", "ann", enrolment, "--model", network, env={"HF_HUB_OFFLINE": "1"})
@@ -155,11 +155,11 @@ def test_convert_fetches_the_segmentation_network_and_barking_is_then_no_speech(
     def seconds_of_barking():
         return sum(answer.end - answer.start for answer in Home().identify(audio) if answer.start > 17)
 
-    assert seconds_of_barking() > 4
+    assert seconds_of_barking() < 1 and not Home().household().segmentation
     hub.files["model.onnx"] = provided("ARASID_SEGMENTATION", "pyannote's segmentation network").read_bytes()
     run("arasid", "convert")
     shutil.rmtree(tmp_path / "hub cache")
-    assert seconds_of_barking() < 1
+    assert seconds_of_barking() < 1 and Home().household().segmentation
     stream = Home().stream()
     for answers in (Home().identify(audio), stream.push(audio) + stream.close()):
         first, second = ([answer for answer in answers if start < answer.end < start + 8] for start in (0.5, 9))

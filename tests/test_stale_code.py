@@ -147,7 +147,7 @@ def test_a_homes_cache_follows_the_code(copy, tmp_path):
     copy.edit("cli/timeline.py", "WIDER = True")
     before = score()
     assert set(cache.rglob("*")) == files
-    copy.edit("frontend/wideband.py", REVERSED.format("network_frames"))
+    copy.edit("embedders/pretrained.py", REVERSED.format("network_input"))
     after = score()
     shutil.rmtree(cache)
     assert before != after == score()
