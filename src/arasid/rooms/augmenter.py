@@ -7,7 +7,7 @@ import numpy as np
 
 from arasid.arrays import RATE, Array, pick
 from arasid.audio.filters import convolve
-from arasid.rooms.noise import add_noise, excerpt, machine_noise
+from arasid.rooms.noise import excerpt, machine_noise
 from arasid.rooms.response import reverberate
 from arasid.rooms.shoebox import random_room
 from arasid.rooms.statistical import statistical_response, through_microphone
@@ -70,9 +70,3 @@ class Augmenter:
         """Samples (samples,) across a random room, or just through a random microphone."""
         pool = self.rooms if far else self.microphones
         return reverberate(samples, pick(rng, pool))
-
-    def hear_anywhere(self, samples: Array, rng: np.random.Generator) -> Array:
-        """A quarter close by, the rest across a room; from loud noise to almost none."""
-        far = rng.random() > 0.25
-        snr_db = rng.uniform(3, 30) if far else rng.uniform(10, 55)
-        return add_noise(self.through(samples, rng, far=far), self.noise(rng, len(samples)), snr_db)

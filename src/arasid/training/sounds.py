@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from arasid.arrays import RATE, Array, T, pick
-from arasid.audio.files import resample
 from arasid.audio.filters import convolve
-from arasid.rooms.noise import excerpt, machine_noise
+from arasid.rooms.noise import machine_noise
 from arasid.rooms.statistical import through_microphone
+from arasid.training.voices import excerpt_at_speed
 
 SCALE = np.array([0, 2, 4, 5, 7, 9, 11, 12, 14, 16])  # semitones
 PARTIALS = np.arange(1, 13)
@@ -75,8 +75,7 @@ def gusts(rng: np.random.Generator, count: int) -> Array:
 
 def replayed(rng: np.random.Generator, count: int, recording: Array) -> Array:
     """A piece of a recording at another speed, which makes one dog many."""
-    rate = int(round(RATE * 2 ** rng.uniform(-0.7, 0.5), -2))
-    return resample(excerpt(recording, rng, count * rate // RATE + 2), rate, RATE)[:count]
+    return excerpt_at_speed(recording, 2 ** rng.uniform(-0.7, 0.5), rng, count)
 
 
 def any_sound(rng: np.random.Generator, count: int, recordings: Sequence[Array]) -> Array:

@@ -20,6 +20,12 @@ TRACT_SCALES, TRACT_SHARES = (1.0, 0.84, 1.1), (0.6, 0.25, 0.15)
 """Played at a speed that puts the formants back, these are the same person 3 semitones higher and 1.7 lower."""
 
 
+def excerpt_at_speed(recording: Array, speed: float, rng: np.random.Generator, count: int) -> Array:
+    """`count` samples from a random place in `recording` (samples,), played `speed` times as fast."""
+    rate = int(round(RATE * speed, -2))
+    return resample(excerpt(recording, rng, count * rate // RATE + 2).astype(np.float32), rate, RATE)[:count]
+
+
 def spoken_frames(samples: Array) -> Array:
     """For each `FRAME` of close speech (samples,), whether it is loud enough to be speech and no breath or rustle."""
     levels = decibels(np.square(spectra_of(samples[:, None])[0, :, LEVEL_BINS]).sum(axis=1))
@@ -83,9 +89,7 @@ class Voices:
     def say(self, speaker: int, speed: float, rng: np.random.Generator, count: int) -> Array:
         """`count` samples with the formants at `speed` times their own, and at times at another pitch."""
         version = rng.choice(len(TRACT_SCALES), p=TRACT_SHARES)
-        rate = round(RATE * speed / TRACT_SCALES[version], -2)
-        samples = excerpt(self.speech[speaker][version], rng, int(count * rate / RATE) + 2).astype(np.float32) / 2**15
-        return resample(samples, int(rate), RATE)[:count]
+        return excerpt_at_speed(self.speech[speaker][version], speed / TRACT_SCALES[version], rng, count) / 2**15
 
     def say_with_pause(self, speaker: int, speed: float, rng: np.random.Generator, count: int) -> Array:
         """As `say`, but up to two fifths of it may be silence, as in what is heard later."""
