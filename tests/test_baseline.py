@@ -61,7 +61,7 @@ def our_scores(voices, tests, front_end):
     frames = [model_frames(extract(voice, front_end), front_end) for voice in voices]
     system = GmmSystem(front_end, train_ubm_on(np.vstack(frames), UbmSettings(GAUSSIANS)))
     score = system.scorer([system.enroll([voice], BANK) for voice in voices])
-    return np.array([score(system.embed(test))[:, 0] for test in tests])
+    return score([system.embed(test) for test in tests])[:, :, 0]
 
 
 def test_kaldi_and_scikit_learn_lose_as_much_to_cmn_in_one_studio(corpus, tmp_path):

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from arasid import ArasidError
 from arasid.arrays import RATE, seeded
+from arasid.audio.files import read_audio
 from arasid.recipe.data import tools as data_tools
 from arasid.recipe.data.archives import read_archive, read_entry, write_archive
 from arasid.recipe.data.datadir import Utterance, data_tables, make_id, order_clash, read_data_dir, write_tables
@@ -136,7 +137,8 @@ def test_a_copys_command_gives_the_audio_that_we_make_in_process(tmp_path):
     paths = wav(tmp_path / "it's $x.wav", voice(1, 1)), wav(tmp_path / "r.wav", np.array([1, 0, 0.5]) / 2)
     copy = Copy(str(paths[0]), 0.25, -1.0, 0, str(paths[1]), "", 20.0, "seed")
     assert Copy.parse(copy.command()) == copy
-    assert run("bash", "-c", copy.command()[:-1], text=False).stdout == copy.wav()
+    written = run("bash", "-c", copy.command()[:-1], text=False).stdout
+    np.testing.assert_array_equal(read_audio(written), copy.samples(), strict=True)
 
 
 def test_archives_round_trip_with_ranges_and_pipes(tmp_path):

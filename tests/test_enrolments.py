@@ -33,7 +33,7 @@ def test_each_way_of_enrolling_hears_its_own_rooms():
     room = Room(0.8, (statistical_response(seeded("room"), 0.8, -5),))
     person = enrolment_vectors(system.embedder, bank, [room], system.room_seconds, [speech])
     (piece,), test = system.embedder.pieces([speech]), system.embed(voice(1, 3, 1))
-    in_home = system.scorer([system.enroll([speech], NO_BANK)])(test).mean()
+    in_home = system.scorer([system.enroll([speech], NO_BANK)])([test]).mean()
     score = enrolment_scores(system.backend, [person], HOME, test.values[None]).item()
     assert score == pytest.approx(in_home, abs=0.003)  # a home leaves the rooms' mean a little short of unit length
     heard = [*bank_audio(piece, bank), piece, reverberate(piece, room.responses[0])]

@@ -6,10 +6,11 @@ import scipy
 from helpers import ROOT, voice, wav
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.signal import lfilter
 from scipy.stats import norm, rankdata
 
 from arasid.arrays import RATE, decibels
-from arasid.audio.p56 import active_level
+from arasid.audio.p56 import THRESHOLDS, _active_counts, active_level
 from arasid.frontend.cleaning import band_pass, fingerprint, reduce_noise
 from arasid.frontend.mfcc import cepstra
 from arasid.frontend.pipeline import deltas, extract, model_frames
@@ -69,6 +70,13 @@ def test_warping_is_the_normal_quantile_of_the_rank_among_zero_padded_neighbours
     for t in {0, count // 2, count - 1}:
         ranks = rankdata(padded[t : t + window], axis=0)[window // 2]
         np.testing.assert_allclose(warped[t], norm.ppf((ranks - 0.5) / window), atol=1e-5)
+
+
+def test_warping_tells_apart_values_that_differ_in_their_last_bits():
+    frames = np.float32(1 + 2**-22 * np.random.default_rng(0).permutation(2500))[:, None]
+    padded = np.pad(frames[:, 0], 150)
+    ranks = np.array([rankdata(padded[t : t + 301])[150] for t in range(len(frames))])
+    np.testing.assert_allclose(warp(frames, 301)[:, 0], norm.ppf((ranks - 0.5) / 301), atol=1e-5)
 
 
 def test_the_conf_files_give_the_papers_dimensions():
@@ -134,6 +142,14 @@ def test_p56_leaves_out_a_gated_tones_silence_but_for_the_hangover():
     gated = np.tile(np.append(tone(1000, 2, 0.1), np.zeros(2 * RATE, np.float32)), 4)
     # Each burst counts for 2 s, less 0.024 s of rise, plus 0.094 s of fall to the threshold and 0.2 s of hangover.
     assert active_level(gated, RATE) == pytest.approx(-23.01 + decibels(2 / 2.27), abs=0.05)
+
+
+@pytest.mark.parametrize("hangover", [0, 7, 1600])
+def test_p56_counts_each_sample_within_the_hangover_of_one_that_reaches_a_threshold(hangover):
+    samples, pole = np.append(voice(1, 2), [0] * 3000 + [1] * 50).astype(np.float32), 0.98
+    envelope = lfilter([(1 - pole) ** 2], [1, -2 * pole, pole**2], np.abs(samples))
+    expected = [(np.convolve(envelope >= own, np.ones(hangover + 1))[: len(samples)] > 0).sum() for own in THRESHOLDS]
+    assert _active_counts(samples, pole, hangover, THRESHOLDS).tolist() == expected
 
 
 def test_the_noise_tracker_follows_a_fan_that_starts():

@@ -73,7 +73,26 @@ def test_adapted_scores_equal_map_means_scored_in_full():
     means = share * statistics.first / statistics.counts[:, None] + (1 - share) * ubm.means
     expected = np.mean(logsumexp(joint(ubm, test, means), axis=1) - logsumexp(joint(ubm, test), axis=1))
     offsets = map_offsets(statistics.counts, ubm.centred(statistics.counts, statistics.first), 10)
-    assert AdaptedModels([offsets[None], 0 * offsets[None]]).score(ubm, test) == pytest.approx([expected, 0], abs=1e-4)
+    assert AdaptedModels(ubm, [offsets[None], 0 * offsets[None]]).score([test])[0] == pytest.approx(
+        [expected, 0], abs=1e-4
+    )
+
+
+def test_many_tests_at_once_are_each_scored_on_their_frames_five_best_gaussians(monkeypatch):
+    """In blocks of frames that cut through tests or end with them, and in several blocks of models."""
+    monkeypatch.setattr(AdaptedModels, "FRAMES_AT_ONCE", 150)
+    monkeypatch.setattr(AdaptedModels, "RATIOS_AT_ONCE", 1200)
+    ubm = random_gmm(12)
+    tests = np.split(draw(ubm, 700), [1, 150, 470, 480])
+    offsets = seeded("offsets").normal(0, 0.3, (19, *ubm.means.shape)).astype(np.float32)
+
+    def on_top_five(test, means):
+        top = np.argsort(joint(ubm, test), axis=1)[:, -5:]
+        return logsumexp(np.take_along_axis(joint(ubm, test, means), top, 1), axis=1).mean()
+
+    adapted = ubm.means + offsets * ubm.deviations
+    expected = [[on_top_five(test, means) - on_top_five(test, ubm.means) for means in adapted] for test in tests]
+    np.testing.assert_allclose(AdaptedModels(ubm, [offsets]).score(tests), expected, atol=1e-4)
 
 
 def planted_statistics(rank):

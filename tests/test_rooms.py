@@ -4,6 +4,7 @@ from helpers import ROOT, voice, wav
 from hypothesis import given
 from hypothesis import strategies as st
 from pyroomacoustics.experimental import measure_rt60 as their_rt60
+from scipy.signal import fftconvolve
 
 from arasid import ArasidError
 from arasid.arrays import RATE, decibels, seeded
@@ -77,6 +78,13 @@ def test_convolution_equals_numpys(count, taps, delay):
     np.testing.assert_allclose(
         convolve(samples, response, delay), np.convolve(samples, response)[delay:][:count], atol=1e-3
     )
+
+
+@pytest.mark.parametrize(("count", "taps", "delay"), [(600_000, 21_000, 5000), (4096, 4096, 0), (300_000, 90_000, 9)])
+def test_long_convolutions_equal_scipys(count, taps, delay):
+    samples, response = seeded(count).normal(size=count), seeded(taps).normal(size=taps) / taps**0.5
+    expected = fftconvolve(samples, response)[delay:][:count]
+    np.testing.assert_allclose(convolve(samples, response, delay), expected, atol=1e-5)
 
 
 def test_rt60_of_an_exponential_decay():

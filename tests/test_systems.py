@@ -51,7 +51,7 @@ def test_any_embedder_goes_with_any_back_end_and_bank(embedder, backend, cohort,
     system = storage.load(tmp_path, VectorSystem)
     clips = [voice(who, 2) for who in (10, 11)]
     score = system.scorer([system.enroll([clip], SMALL_BANK) for clip in clips])
-    scores = np.array([score(system.embed(clip)) for clip in clips])
+    scores = score([system.embed(clip) for clip in clips])
     assert scores.shape == (2, 2, 1, 2)
     assert scores[:, :, 0, 0].argmax(axis=1).tolist() == [0, 1]
     assert scores[0, 1, 0, 0] == pytest.approx(scores[1, 0, 0, 0], rel=0.02, abs=0.02)  # each back end is symmetric
@@ -78,7 +78,7 @@ def test_stored_embeddings_score_as_their_system_does(folder, tmp_path):
     run(
         "steps/score_vectors.sh", folder, scp, scp, tables(tmp_path, trials="s1-0 s2-0") / "trials", tmp_path / "scores"
     )
-    expected = system.scorer([system.enroll([voice(1, 3)], NO_BANK)])(system.embed(voice(2, 3))).mean()
+    expected = system.scorer([system.enroll([voice(1, 3)], NO_BANK)])([system.embed(voice(2, 3))]).mean()
     first, second = unit_length(read_vectors(scp)[1])
     assert float((tmp_path / "scores").read_text().split()[2]) == pytest.approx(expected, rel=0.01, abs=0.002)
     assert expected != pytest.approx(first @ second, rel=0.01, abs=0.002)

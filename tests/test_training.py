@@ -8,7 +8,7 @@ import pytest
 from helpers import ROOT, need, run
 
 from arasid.arrays import seeded
-from arasid.models.onnx import open_session
+from arasid.models.onnx import OnnxNetwork
 
 pytestmark = pytest.mark.slow
 
@@ -87,7 +87,8 @@ def test_exports_agree_with_pytorch_at_any_length_and_hold_no_path(torch):
         for frames in (1, 9, 333):
             clips = seeded(frames).random((1, frames, features), np.float32)
             expected = network(torch.from_numpy(clips)).detach().numpy()
-            assert open_session(content).run(None, {"x": clips})[0] == pytest.approx(expected, abs=1e-4)
+            session = OnnxNetwork(content, "the export").session()
+            assert session.run(None, {"x": clips})[0] == pytest.approx(expected, abs=1e-4)
 
 
 def test_the_loss_of_perfect_embeddings_is_its_closed_form(torch):

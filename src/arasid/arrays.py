@@ -15,12 +15,12 @@ RATE = 16_000
 TINY = 1e-20
 
 
-def seeded(*keys: object) -> np.random.Generator:
+def seeded(*keys: object) -> "np.random.Generator":
     """A generator that depends on its keys alone, so results do not depend on the order of the work."""
     return np.random.default_rng([zlib.crc32(str(key).encode()) for key in keys])
 
 
-def pick(rng: np.random.Generator, items: Sequence[T]) -> T:
+def pick(rng: "np.random.Generator", items: Sequence[T]) -> T:
     return items[int(rng.integers(len(items)))]
 
 
@@ -41,6 +41,14 @@ def moving_mean(values: Array, reach: int) -> Array:
     for shift in range(1, 2 * reach + 1):
         total += padded[shift : shift + len(values)]
     return total / (2 * reach + 1)
+
+
+def quantiles(values: Array, shares: float | Sequence[float]) -> Array:
+    """`np.quantile` along the first axis, which on a few hundred values spends most of its time on its options."""
+    ordered, places = np.sort(values, axis=0), np.multiply(shares, len(values) - 1)
+    below = places.astype(int)
+    lower, upper = ordered[below], ordered[np.minimum(below + 1, len(values) - 1)]
+    return lower + ((places - below) * (upper - lower).T).T
 
 
 def runs(mask: Array) -> list[tuple[int, int]]:

@@ -3,22 +3,38 @@
 from functools import cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from arasid import fourier
 from arasid.arrays import Array
 
+BLOCK, BLOCKS_AT_ONCE = 4096, 64
+
 
 def convolve(samples: Array, response: Array, delay: int = 0) -> Array:
-    """The convolution from `delay` on, as long as `samples`. Overlap-add, so long recordings take linear time."""
-    response = response[: len(samples) + delay].astype(np.float32)
+    """The convolution from `delay` on, as long as `samples`, in time and memory that grow in step with them.
+
+    Both signals are cut into blocks (partitioned overlap-save), since numpy does many short FFTs three times as fast
+    as one long one.
+    """
     if len(samples) == 0:
         return samples
-    size = fourier.fast_size(min(len(samples), 6 * len(response) + 4096) + len(response))
-    step, transfer = size - len(response), fourier.rfft(response, size)
-    result = np.zeros(len(samples) + size, np.float32)
-    for start in range(0, len(samples), step):
-        result[start : start + size] += np.fft.irfft(fourier.rfft(samples[start : start + step], size) * transfer, size)
-    return result[delay : delay + len(samples)]
+    response = response[: len(samples) + delay]
+    block = max(BLOCK, 1 << (len(response) // 16).bit_length())
+    parts, count = -(-len(response) // block), -(-(len(samples) + delay) // block)
+    padded = np.zeros((parts, 2 * block), np.float32)
+    padded[:, :block] = np.pad(2 * block * response, (0, -len(response) % block)).reshape(parts, block)
+    transfers, signal = fourier.rfft(padded), np.zeros((count + 1) * block, np.float32)
+    signal[block : block + len(samples)] = samples
+    pairs, result = sliding_window_view(signal, 2 * block)[::block], np.empty((count, block), np.float32)
+    for start in range(0, count, BLOCKS_AT_ONCE):
+        first = max(0, start - parts + 1)
+        spectra = np.fft.rfft(pairs[first : start + BLOCKS_AT_ONCE], norm="forward")
+        total = spectra * transfers[0]
+        for lag in range(1, parts):
+            total[lag:] += spectra[:-lag] * transfers[lag]
+        result[start : start + BLOCKS_AT_ONCE] = np.fft.irfft(total[start - first :])[:, block:]
+    return result.ravel()[delay : delay + len(samples)]
 
 
 @cache

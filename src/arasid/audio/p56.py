@@ -15,17 +15,29 @@ THRESHOLDS = 2.0 ** np.arange(-15, 0)
 SILENCE_DBOV = -100.0
 
 
-@numba.njit(cache=True, nogil=True)
+@numba.njit(cache=True, nogil=True, fastmath={"contract"})
 def _active_counts(samples: Array, pole: float, hangover: int, thresholds: Array) -> Array:
-    counts = np.zeros(len(thresholds), np.int32)
-    held = np.zeros(len(thresholds), np.int32)
+    """For each threshold, the samples at which the envelope reaches it, or has within the hangover.
+
+    The envelope is smooth, so the work is done only where it crosses one.
+    """
+    bounds = np.concatenate((np.array([-np.inf]), thresholds, np.array([np.inf])))
+    counts, counted_to = np.zeros(len(thresholds), np.int64), np.zeros(len(thresholds), np.int64)
     first = envelope = 0.0
-    for sample in samples:
-        first = pole * first + (1 - pole) * abs(sample)
+    reached, below, above = 0, bounds[0], bounds[1]
+    for time in range(len(samples)):
+        first = pole * first + (1 - pole) * abs(samples[time])
         envelope = pole * envelope + (1 - pole) * first
-        for j in range(len(thresholds)):
-            held[j] = hangover + 1 if envelope >= thresholds[j] else max(held[j] - 1, 0)
-            counts[j] += held[j] > 0
+        if envelope < below or envelope >= above:
+            while reached < len(thresholds) and envelope >= bounds[reached + 1]:
+                counts[reached] -= max(time, counted_to[reached])
+                reached += 1
+            while envelope < bounds[reached]:
+                reached -= 1
+                counted_to[reached] = min(time + hangover, len(samples))
+                counts[reached] += counted_to[reached]
+            below, above = bounds[reached], bounds[reached + 1]
+    counts[:reached] += len(samples)
     return counts
 
 
@@ -34,7 +46,7 @@ def active_level(samples: Array, rate: int) -> float:
     counts = _active_counts(samples, np.exp(-1 / (TIME_CONSTANT_S * rate)), round(HANGOVER_S * rate), THRESHOLDS)
     if counts[0] == 0:
         return SILENCE_DBOV
-    levels = decibels(np.square(samples, dtype=np.float64).sum() / counts[counts > 0])
+    levels = decibels(np.square(samples).sum().item() / counts[counts > 0])
     excess = levels - 20 * np.log10(THRESHOLDS[counts > 0]) - MARGIN_DB
     crossed = np.flatnonzero(excess <= 0)
     if len(crossed) == 0 or crossed[0] == 0:

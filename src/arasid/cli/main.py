@@ -1,6 +1,7 @@
 """The `arasid` command's entry: errors become one line and exit status 2."""
 
 import ctypes
+import gc
 import io
 import logging
 import os
@@ -88,5 +89,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is not None:
         return _run(arguments)
     _hold_exit_status(BAD_INPUT)
+    gc.set_threshold(50_000)  # importing makes many objects and little garbage
     _hold_exit_status(status := _run(arguments))
+    gc.freeze()  # so that the interpreter does not search it all for cycles as it ends
     return status

@@ -4,7 +4,7 @@ import re
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from arasid.scoring.decision import Decision
+from arasid.scoring.outcomes import Decision
 
 GUEST_LABEL = re.compile(r"guest-([0-9]{1,9})", re.IGNORECASE)
 

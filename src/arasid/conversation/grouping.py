@@ -7,7 +7,7 @@ from typing import Protocol, TypeAlias
 
 import numpy as np
 
-from arasid.arrays import Array, runs, unit_length
+from arasid.arrays import Array, quantiles, runs, unit_length
 
 FIRST_GROUPS = 24
 COLOUR_WEIGHT, NEIGHBOUR_WEIGHT = 0.5, 0.5
@@ -86,7 +86,7 @@ def viterbi(evidence: Array, change_costs: Array) -> Array:
 
 
 def _renumbered(groups: Array) -> Array:
-    return np.unique(groups, return_inverse=True)[1]
+    return (np.cumsum(np.bincount(groups) > 0) - 1)[groups]
 
 
 def _shares(rows: Rows, groups: Array) -> Array:
@@ -106,7 +106,9 @@ def _scatter(rows: Rows, values: Array, usual: float) -> float:
     """One person's variance, from neighbours in mid-speech. Groups would understate it, or if mixed overstate it."""
     after = np.flatnonzero(rows.joined)
     steps = np.square(values[after] - values[after - 1]).sum(axis=1)
-    return float(np.quantile([*steps / (1 / rows.weights[after] + 1 / rows.weights[after - 1]), usual], 0.4)) + 1e-6
+    return (
+        float(quantiles(np.append(steps / (1 / rows.weights[after] + 1 / rows.weights[after - 1]), usual), 0.4)) + 1e-6
+    )
 
 
 def _cosines(rows: Rows, shares: Array) -> tuple[Array, Array]:
@@ -235,8 +237,8 @@ def strays(stretches: Sequence[Placed], beliefs: Sequence[float], groups: Array)
     """True for a stretch that is doubted as speech, faint, and unlike the rest of its group: a breath or a rustle."""
     rows = Rows.of(stretches)
     likeness = similarities(rows.voiceprints, _shares(rows, groups))[np.arange(len(groups)), groups]
-    faintness = np.clip(np.quantile(rows.levels_db, 0.7) - rows.levels_db, 0, MOST_FAINTNESS_DB)
-    terms = [np.ones(len(groups)), beliefs, likeness / max(np.median(likeness), 0.3), faintness]
+    faintness = np.clip(quantiles(rows.levels_db, 0.7) - rows.levels_db, 0, MOST_FAINTNESS_DB)
+    terms = [np.ones(len(groups)), beliefs, likeness / max(quantiles(likeness, 0.5), 0.3), faintness]
     return STRAY_WEIGHTS @ np.array(terms) > 0
 
 

@@ -128,7 +128,8 @@ class LiveScene:
 
     def pause(self, roster: Roster) -> list[Answer]:
         """Ends the utterance. The voices are kept."""
-        answers, end = self.answers(self._segmenter.close(), roster), self._segmenter.position
+        answers = [answer for found in self._segmenter.close() for answer in self.answers(found, roster)]
+        end = self._segmenter.position
         answers += self._silence(end, roster) if end - self._answered >= SHORTEST_WINDOW else []
         answers, self._segmenter, self._answered = self._noted(answers), self._new_segmenter(end), end
         return answers

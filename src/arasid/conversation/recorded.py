@@ -32,7 +32,8 @@ class RecordedScene:
         return []
 
     def close(self) -> list[Answer]:
-        self._add(self._segmenter.close())
+        for stretches in self._segmenter.close():
+            self._add(stretches)
         self._keep(self._finder.close())
         self._voices.sort(key=lambda voice: voice[0][0])
         seconds = [sum(turn.end - turn.start for turn in turns) / RATE for turns, _ in self._voices]

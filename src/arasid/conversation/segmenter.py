@@ -1,5 +1,6 @@
 """From pushed samples to embedded stretches. It works at fixed places in the audio, however the pushes were cut."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ from arasid.arrays import Array, runs
 from arasid.conversation.channels import separate_talkers
 from arasid.conversation.sound import BINS, FRAME, Sound, spectra_of
 from arasid.conversation.speech import CLEAR_PITCH, SPEECH, TAIL, SegmentationNetwork, shipped_detector
-from arasid.conversation.stretches import Stretch, Utterance, embed_stretches
+from arasid.conversation.stretches import CutUtterance, Stretch, Utterance
 from arasid.systems.model import Model
 
 # In frames.
@@ -31,10 +32,12 @@ class Pace:
     """How much must follow a frame before it is used."""
     longest: int
     """An utterance that goes on for longer is not waited for."""
+    ahead: int
+    """Steps that are taken while an earlier one's stretches are being embedded."""
 
 
-RECORDED = Pace(step=200, network_window=WINDOW, patience=0, unsure=25, wait=25, longest=200)
-LIVE = Pace(step=8, network_window=125, patience=40, unsure=16, wait=0, longest=100)
+RECORDED = Pace(step=200, network_window=WINDOW, patience=0, unsure=25, wait=25, longest=200, ahead=3)
+LIVE = Pace(step=8, network_window=125, patience=40, unsure=16, wait=0, longest=100, ahead=0)
 
 
 class Steps:
@@ -57,7 +60,7 @@ class Steps:
 
 
 class Segmenter:
-    """Holds under half a minute of one scene's audio."""
+    """Holds under a minute of one scene's audio."""
 
     def __init__(
         self, model: Model, network: SegmentationNetwork | None, channels: int, pace: Pace, start: int = 0
@@ -68,6 +71,7 @@ class Segmenter:
         self._start, self._audio = start, np.zeros((0, channels), np.float32)
         self._spectra, self._activity = (np.zeros((channels, 0, size), np.float32) for size in (BINS, 4))
         self._done, self._unjudged = np.zeros(channels, int), 0
+        self._embedding = deque[list[CutUtterance]]()
         self.lead = 0
         """The channel that was last the clearest."""
 
@@ -78,7 +82,7 @@ class Segmenter:
 
     @property
     def settled(self) -> int:
-        """No stretch that is still to come starts before this sample."""
+        """No stretch that is still to be cut starts before this sample."""
         return self._start + int(self._done.min()) * FRAME
 
     def recent(self, channel: int) -> Array:
@@ -89,14 +93,21 @@ class Segmenter:
         """The stretches that each step completes. `block` is (samples, channels)."""
         for step in self._steps.push(block):
             self._append(step)
-            yield self._completed(final=False) if self._detect(self._pace.patience) else []
+            self._embedding.append(self._completed(final=False) if self._detect(self._pace.patience) else [])
+            yield from self._embedded(self._pace.ahead)
 
-    def close(self) -> list[Stretch]:
+    def close(self) -> list[list[Stretch]]:
+        """Those of the remaining steps."""
         for rest in self._steps.rest():
             self._append(rest)
         if self._unjudged:
             self._detect(0)
-        return self._completed(final=True)
+        self._embedding.append(self._completed(final=True))
+        return list(self._embedded(0))
+
+    def _embedded(self, left: int) -> Iterator[list[Stretch]]:
+        while len(self._embedding) > left:
+            yield [stretch for utterance in self._embedding.popleft() for stretch in utterance.stretches()]
 
     def _append(self, step: Array) -> None:
         spent = max(0, min(self._activity.shape[1] - WINDOW, int(self._done.min()) - CONTEXT))
@@ -127,12 +138,12 @@ class Segmenter:
             self._activity[channel, -fresh:] = activity[-fresh:]
         return True
 
-    def _completed(self, *, final: bool) -> list[Stretch]:
+    def _completed(self, *, final: bool) -> list[CutUtterance]:
         usable = max(0, self._activity.shape[1] - (0 if final else self._pace.wait))
         return [own for channel in range(len(self._done)) for own in self._of_channel(channel, usable, final=final)]
 
-    def _of_channel(self, channel: int, usable: int, *, final: bool) -> list[Stretch]:
-        done, found = int(self._done[channel]), list[Stretch]()
+    def _of_channel(self, channel: int, usable: int, *, final: bool) -> list[CutUtterance]:
+        done, found = int(self._done[channel]), list[CutUtterance]()
         speech = self._activity[channel, done:usable, SPEECH] > 0
         for first, last in runs(~speech):
             speech[first:last] = first > 0 and last < len(speech) and last - first < SHORTEST_PAUSE
@@ -147,7 +158,7 @@ class Segmenter:
                 start, activity = self._start + int(first) * FRAME, self._activity[channel, first:last]
                 activity = activity if goes_on else activity[:-TAIL]
                 utterance = Utterance(start, channel, samples - samples.mean(), lead, activity, goes_on)
-                found += embed_stretches(self._model, utterance)
+                found.append(CutUtterance(self._model, utterance))
                 end = (found[-1].end - self._start) // FRAME
                 self._done[channel] = end if goes_on else max(end, self._done[channel])
         return found

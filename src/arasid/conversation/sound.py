@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from arasid.arrays import RATE, Array, decibels, moving_mean, unit_length
+from arasid.arrays import RATE, Array, decibels, moving_mean, quantiles, unit_length
 from arasid.frontend.spectrum import frames_of, windowed_spectra
 from arasid.frontend.vad import moving_max, pauses
 
@@ -38,7 +38,7 @@ class Sound:
         quiet = np.sqrt(np.square(spectra[pauses(self._power)]).mean(axis=0, keepdims=True))
         self._noise = np.maximum(_across_bins(quiet, 1)[0], FAINTEST).astype(np.float32)
         self._above_noise = decibels(self._powers @ self._noise[LEVEL_BINS] ** -2.0 / self._powers.shape[1]).clip(0, 20)
-        self._below_loud = decibels(np.quantile(self._power, 0.9)) - decibels(self._power)
+        self._below_loud = decibels(quantiles(self._power, 0.9)) - decibels(self._power)
         loud_enough = (moving_mean(self._above_noise, 1) > ABOVE_NOISE_DB) & (self._below_loud < BELOW_LOUD_DB)
         self.heard: Array = moving_max(loud_enough, 1)
         """For each frame."""

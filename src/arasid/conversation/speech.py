@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from arasid import storage
 from arasid.arrays import RATE, Array
 from arasid.conversation.sound import FRAME, Sound
 from arasid.frontend.vad import moving_max
-from arasid.models.onnx import open_session
+from arasid.models.onnx import OnnxNetwork
 from arasid.stored import stored
 from arasid.systems.shipped import SHIPPED
 
@@ -38,12 +37,12 @@ class SpeechDetector:
     """The bytes of its ONNX file."""
 
     @cached_property
-    def _session(self) -> Any:
-        return open_session(self.network, "the speech detector")
+    def _onnx(self) -> OnnxNetwork:
+        return OnnxNetwork(self.network, "the speech detector")
 
     def activity(self, samples: Array, sound: Sound) -> Array:
         """As `SegmentationNetwork`'s."""
-        (logits,) = self._session.run(None, {"x": sound.spectra[None, -(len(samples) // FRAME) :]})[0]
+        (logits,) = self._onnx.session().run(None, {"x": sound.spectra[None, -(len(samples) // FRAME) :]})[0]
         nobody, _, several = np.exp(logits - np.logaddexp.reduce(logits))
         belief, count = 1 - nobody, len(nobody)
         sure = np.convolve(belief > OWN_BELIEF, np.ones(TAIL + 1))[:count] > 0  # it leaves the room's tail out
@@ -65,13 +64,13 @@ class SegmentationNetwork:
     content: bytes
 
     @cached_property
-    def _session(self) -> Any:
-        return open_session(self.content, "the segmentation network")
+    def _onnx(self) -> OnnxNetwork:
+        return OnnxNetwork(self.content, "the segmentation network")
 
     def posteriors(self, samples: Array) -> Array:
         """Each class's probability (frames, 7) for up to 10 s of `samples` (samples,)."""
         padded = np.pad(samples / np.abs(samples).max(initial=1e-9), (0, max(0, RATE - len(samples))))
-        (logs,) = self._session.run(None, {"input_values": padded[None, None].astype(np.float32)})[0]
+        (logs,) = self._onnx.session().run(None, {"input_values": padded[None, None].astype(np.float32)})[0]
         centres = (np.arange(len(samples) // FRAME) + 0.5) * FRAME
         return np.exp(
             logs[np.clip(np.rint((centres - NETWORK_FIELD / 2) / NETWORK_STEP).astype(int), 0, len(logs) - 1)]

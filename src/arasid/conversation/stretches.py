@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from arasid.arrays import RATE, Array, decibels, runs
+from arasid.arrays import RATE, Array, decibels, quantiles, runs
 from arasid.conversation.sound import FRAME
 from arasid.conversation.speech import BELIEF, CHANGE, OVERLAP
 from arasid.frontend.mfcc import cosine_transform
@@ -14,6 +14,7 @@ from arasid.frontend.quality import measure_quality
 from arasid.frontend.wideband import WIDEBAND, log_mel
 from arasid.systems.base import Embedding
 from arasid.systems.model import Model, Segment
+from arasid.threads import start
 
 # In frames.
 SHORTEST, LONGEST, CHANGE_REACH, SHORTEST_OVERLAP = 12, 55, 30, 8
@@ -96,26 +97,47 @@ class Utterance:
     goes_on: bool
 
 
-def embed_stretches(model: Model, utterance: Utterance) -> list[Stretch]:
-    """The last stretch of an utterance that goes on is left out, to be cut again with what follows."""
-    system, samples, activity = model.system.vectors, utterance.samples, utterance.activity
-    assert system
-    bands, per_frame = log_mel(samples[utterance.lead :]), FRAME // WIDEBAND.hop_samples
-    levels = bands[np.minimum(np.arange(len(activity) * per_frame), len(bands) - 1)].reshape(
-        len(activity), per_frame, -1
-    )
-    curve = _change_curve(levels.mean(axis=1)) + NETWORK_CHANGE_WEIGHT * activity[:, CHANGE]
-    cuts = [cut for span in pairwise(_overlap_edges(activity[:, OVERLAP])) for cut in _cuts(curve, *span)]
-    # A second is too little to tell the room or the noise by, so an utterance's stretches share those terms.
-    terms, found = model.channel_terms(samples, measure_quality(samples)), []
-    for first, last in pairwise(cuts if utterance.goes_on else [*cuts, len(activity)]):
-        own = samples[max(0, utterance.lead + first * FRAME - MARGIN) : utterance.lead + last * FRAME + MARGIN]
-        embedding = Embedding(system.embedder.embed_pieces([own]))
-        spectrum = np.log(np.exp(levels[first:last] / 2).mean(axis=(0, 1)))
-        colour = spectrum @ _COSINES[:, COLOUR_ORDERS] / COLOUR_DEVIATIONS / np.sqrt(len(COLOUR_ORDERS))
-        start, end = utterance.start + first * FRAME, utterance.start + last * FRAME
-        belief, overlap = activity[first:last, BELIEF].mean(), np.median(activity[first:last, OVERLAP]) > 0.5
-        segment, voiceprint = Segment(embedding, (end - start) / RATE, terms), system.voiceprint(embedding)
-        heard = bool(overlap), float(belief), float(decibels(own.var()))
-        found.append(Stretch(start, end, utterance.channel, segment, voiceprint, colour, *heard))
-    return found
+class CutUtterance:
+    """An utterance's stretches, which other cores embed while the next ones are sought.
+
+    The last stretch of an utterance that goes on is left out, to be cut again with what follows.
+    """
+
+    def __init__(self, model: Model, utterance: Utterance) -> None:
+        system, samples, activity = model.system.vectors, utterance.samples, utterance.activity
+        assert system
+        bands, per_frame = log_mel(samples[utterance.lead :]), FRAME // WIDEBAND.hop_samples
+        rows = np.minimum(np.arange(len(activity) * per_frame), len(bands) - 1).reshape(len(activity), per_frame)
+        self._system, self._utterance, self._levels = system, utterance, bands[rows]
+        curve = _change_curve(self._levels.mean(axis=1)) + NETWORK_CHANGE_WEIGHT * activity[:, CHANGE]
+        cuts = [cut for span in pairwise(_overlap_edges(activity[:, OVERLAP])) for cut in _cuts(curve, *span)]
+        self._spans = list(pairwise(cuts if utterance.goes_on else [*cuts, len(activity)]))
+        self.end = utterance.start + self._spans[-1][1] * FRAME
+        """The sample at which the last stretch ends."""
+        # A second is too little to tell the room or the noise by, so an utterance's stretches share those terms.
+        self._terms = start(lambda: model.channel_terms(samples, measure_quality(samples)))
+        self._vectors = [start(system.embedder.embed_pieces, [self._samples(*span)]) for span in self._spans]
+
+    def _samples(self, first: int, last: int) -> Array:
+        samples, lead = self._utterance.samples, self._utterance.lead
+        return samples[max(0, lead + first * FRAME - MARGIN) : lead + last * FRAME + MARGIN]
+
+    def _stretch(self, first: int, last: int, embedding: Embedding) -> Stretch:
+        utterance, activity = self._utterance, self._utterance.activity[first:last]
+        spectrum = np.log(np.exp(self._levels[first:last] / 2).mean(axis=(0, 1)))
+        return Stretch(
+            utterance.start + first * FRAME,
+            utterance.start + last * FRAME,
+            utterance.channel,
+            Segment(embedding, (last - first) * FRAME / RATE, self._terms.result()),
+            self._system.voiceprint(embedding),
+            spectrum @ _COSINES[:, COLOUR_ORDERS] / COLOUR_DEVIATIONS / np.sqrt(len(COLOUR_ORDERS)),
+            overlap=bool(quantiles(activity[:, OVERLAP], 0.5) > 0.5),
+            belief=float(activity[:, BELIEF].mean()),
+            level_db=float(decibels(self._samples(first, last).var())),
+        )
+
+    def stretches(self) -> list[Stretch]:
+        """Waits for their embeddings."""
+        pairs = zip(self._spans, self._vectors, strict=True)
+        return [self._stretch(*span, Embedding(vector.result())) for span, vector in pairs]

@@ -202,7 +202,7 @@ def find_voices(
     require(follows_voices(model), "this model cannot tell voices apart unless they are enrolled; use another preset")
     segmenter, finder = Segmenter(model, network, channels, RECORDED), VoiceFinder()
     voices = [voice for block in blocks for found in segmenter.push(block) for voice in finder.add(found)]
-    voices += finder.add(segmenter.close()) + finder.close()
+    voices += [voice for found in segmenter.close() for voice in finder.add(found)] + finder.close()
     people = sorted((voice for voice in voices if not voice.several), key=lambda voice: voice.turns[0])
     longest = max((voice.seconds for voice in people), default=0)
     return [voice for voice in people if not is_scrap(voice.seconds, longest)]

@@ -12,6 +12,7 @@ from arasid.frontend.quality import speech_pieces
 from arasid.frontend.settings import FrontEnd
 from arasid.models.gmm import Gmm
 from arasid.rooms.banks import Bank, bank_audio
+from arasid.threads import in_order
 
 BANK_SECONDS = 8  # of a person's speech go into each copy, since a network is slow
 
@@ -31,6 +32,9 @@ class Embedder:
         """For someone else's network: the unit embedding of a fixed sound, by which it is recognised."""
         return None
 
+    def prepare(self) -> None:
+        """Does now whatever the first embedding would wait for."""
+
     def features(self, samples: Array) -> Array:
         """Rows that stand for the speech in `samples` (samples,); none if there is no speech."""
         raise NotImplementedError
@@ -38,6 +42,10 @@ class Embedder:
     def vector(self, features: Array) -> Array:
         """Shaped (dimensions,)."""
         return unit_length(features.mean(axis=0))
+
+    def vectors(self, tests: Sequence[Array]) -> Array:
+        """Shaped (tests, dimensions)."""
+        return np.stack([self.vector(features) for features in tests])
 
     def pooled_vector(self, copies: Sequence[Array]) -> Array:
         """One vector from the features of each copy of the same speech."""
@@ -84,11 +92,11 @@ class PieceEmbedder(Embedder):
     def bank_vectors(self, recordings: Sequence[Array], bank: Bank) -> Array:
         pieces = self.pieces(recordings)
         require(pieces, "there is no speech to enrol from")
-        return np.stack([self.embed_pieces(copy) for copy in _bank_copies(pieces, bank)])
+        return np.stack([self.embed_pieces(pieces), *in_order(self.embed_pieces, _bank_copies(pieces, bank))])
 
 
 def _bank_copies(pieces: Sequence[Array], bank: Bank) -> Iterator[Sequence[Array]]:
-    yield pieces
+    """All but the first, which is the pieces themselves."""
     if bank.size > 1:
         share = BANK_SECONDS * RATE // min(4, len(pieces))
         sample = np.concatenate([pieces[n][:share] for n in seeded("neural bank").permutation(len(pieces))[:4]])

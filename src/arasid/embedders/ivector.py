@@ -7,7 +7,7 @@ import numpy as np
 
 from arasid.arrays import Array
 from arasid.embedders.base import Embedder
-from arasid.embedders.statistics import bank_statistics, enrolment_pieces, pooled_statistics
+from arasid.embedders.statistics import bank_statistics, baum_welch, enrolment_pieces, pooled_statistics
 from arasid.frontend.pipeline import extract, model_frames
 from arasid.frontend.settings import FrontEnd
 from arasid.models.gmm import Gmm
@@ -33,7 +33,10 @@ class IvectorEmbedder(Embedder):
         return model_frames(extract(samples, self.front_end), self.front_end)
 
     def vector(self, features: Array) -> Array:
-        return self.pooled_vector([features])
+        return self.vectors([features])[0]
+
+    def vectors(self, tests: Sequence[Array]) -> Array:
+        return self.from_statistics(*baum_welch(self.ubm, tests))
 
     def pooled_vector(self, copies: Sequence[Array]) -> Array:
         return self.from_statistics(*pooled_statistics(self.ubm, copies))[0]

@@ -12,9 +12,10 @@ from arasid.embedders.base import PieceEmbedder
 from arasid.errors import require
 from arasid.frontend.mfcc import INT16_SCALE, cepstra
 from arasid.frontend.settings import FrontEnd
-from arasid.models.onnx import open_session
+from arasid.models.onnx import OnnxNetwork
 from arasid.models.speechbrain import build_network
 from arasid.stored import stored
+from arasid.threads import in_order
 
 WESPEAKER_INPUT = "feats"
 SAME_NETWORK = 0.9995
@@ -58,7 +59,7 @@ class PretrainedEmbedder(PieceEmbedder):
         return unit_length(self.run(_probe_signal()))
 
     def piece_features(self, pieces: Sequence[Array]) -> Array:
-        return unit_length(np.stack([self.run(piece) for piece in pieces]))
+        return unit_length(np.stack(list(in_order(self.run, pieces))))
 
 
 @stored("onnx", "source network int16_scale")
@@ -77,8 +78,15 @@ class OnnxEmbedder(PretrainedEmbedder):
     """Feeds even a 3D-Speaker network ±32768 and not ±1, for a back end that was fitted so."""
 
     @cached_property
+    def _onnx(self) -> OnnxNetwork:
+        return OnnxNetwork(self.network, self.source)
+
+    def prepare(self) -> None:
+        self._onnx.session()
+
+    @cached_property
     def _session(self) -> Any:
-        session = open_session(self.network, self.source)
+        session = self._onnx.session()
         first, *others = session.get_inputs()
         takes_frames = not others and first.shape[2:] == [80] and not isinstance(first.shape[1], int)
         require(

@@ -1,8 +1,6 @@
 """Baum-Welch statistics of a front end's frames under a UBM, from which both of the papers' systems start."""
 
-import os
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -11,8 +9,8 @@ from arasid.errors import require
 from arasid.frontend.settings import FrontEnd
 from arasid.models.gmm import Gmm
 from arasid.rooms.banks import Bank, bank_frames
+from arasid.threads import in_order
 
-MOST_THREADS = 4
 ENROLMENT_PIECE_S = 30
 
 
@@ -42,11 +40,8 @@ def bank_statistics(front_end: FrontEnd, ubm: Gmm, recordings: Sequence[Array], 
 
     counts = np.zeros((bank.size, len(ubm.means)), np.float32)
     centred = np.zeros((bank.size, *ubm.means.shape), np.float32)
-    # Inside a recipe's job the other cores are taken, which path.sh says by allowing one thread.
-    threads = 1 if os.environ.get("OMP_NUM_THREADS") == "1" else min(MOST_THREADS, os.cpu_count() or 1)
-    with ThreadPoolExecutor(threads) as pool:
-        for more_counts, more_centred in pool.map(statistics_of, enrolment_pieces(recordings)):
-            counts += more_counts
-            centred += more_centred
+    for more_counts, more_centred in in_order(statistics_of, enrolment_pieces(recordings)):
+        counts += more_counts
+        centred += more_centred
     require(counts.any(), "there is no speech to enrol from")
     return counts, centred

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arasid.arrays import TINY, Array, decibels, moving_mean, pieces
+from arasid.arrays import TINY, Array, decibels, moving_mean, pieces, quantiles
 from arasid.frontend.settings import FrontEnd
 from arasid.frontend.spectrum import BLOCK, frame_power, frames_of, windowed_spectra
 
@@ -55,7 +55,7 @@ def ltsd(magnitudes: Array, noise: Array | None = None) -> Array:
     power = np.einsum("ij,ij->i", magnitudes, magnitudes)
     if noise is None:
         noise = magnitudes[pauses(power)].mean(axis=0)
-    loud = float(np.quantile(power, 0.8))
+    loud = float(quantiles(power, 0.8))
     floor = max(1e-7 * float(power.max()) / magnitudes.shape[1], TINY)
     envelope = np.square(moving_max(magnitudes, ENVELOPE_REACH))
     smooth = moving_mean(magnitudes, NOISE_REACH)
@@ -85,7 +85,7 @@ def voiced_frames(
     if not voiced.any():
         return voiced
     if settings.energy_gate:
-        voiced &= level > np.quantile(level[voiced], 0.95) - settings.energy_gate_db
+        voiced &= level > quantiles(level[voiced], 0.95) - settings.energy_gate_db
     if settings.ltsd:
         voiced &= ltsd(band_magnitudes(samples, settings) if magnitudes is None else magnitudes, noise)
     return voiced

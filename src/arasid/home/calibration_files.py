@@ -12,7 +12,7 @@ from arasid.errors import require
 from arasid.home import excerpts
 from arasid.home.enrolment import check_name
 from arasid.home.recordings import Recording, read_recording
-from arasid.scoring.decision import Decision
+from arasid.scoring.outcomes import Decision
 from arasid.study.labels import alone, read_labels, respelt
 
 log = logging.getLogger(__name__)

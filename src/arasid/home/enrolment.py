@@ -29,7 +29,7 @@ from arasid.home.one_voice import (
 from arasid.home.phrases import Phrase, phrases_of, similarity
 from arasid.home.recordings import Recording
 from arasid.home.store import Store
-from arasid.scoring.decision import Decision
+from arasid.scoring.outcomes import Decision
 from arasid.systems.model import Model
 from arasid.systems.shipped import room_estimator
 

@@ -3,20 +3,17 @@
 import builtins
 import dataclasses
 import logging
-import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
-
-import platformdirs
 
 from arasid.arrays import RATE
 from arasid.conversation.answers import Answer
 from arasid.conversation.household import Household
 from arasid.conversation.pipeline import Live, Recording
 from arasid.errors import ArasidError, require
-from arasid.home import presets, roster
+from arasid.home import presets, removal, roster
 from arasid.home.cache import ModelCache
 from arasid.home.calibration_files import calibration_recordings
 from arasid.home.check import CheckReport, check_home
@@ -28,7 +25,7 @@ from arasid.home.one_voice import SeveralVoicesError
 from arasid.home.recordings import Source, name_of, open_source, read_recording
 from arasid.home.room_calibration import CalibrationReport, Labelled, calibrate, recorded_members
 from arasid.home.segmentation import fetch_segmentation
-from arasid.home.store import Store
+from arasid.home.store import Store, home_folder
 from arasid.home.stream import AnswerStream
 from arasid.home.voices import ListedVoice, Voices, advice
 from arasid.study.erasure import Erased
@@ -36,6 +33,7 @@ from arasid.study.labels import audacity_line, spans_of
 from arasid.study.report import By, Report, report
 from arasid.study.transcripts import NamedTranscript, read_transcript, with_names
 from arasid.systems.shipped import room_estimator
+from arasid.threads import start
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +46,8 @@ def _answers(
     **options: Any,
 ) -> Iterator[Answer]:
     """The options are the pipeline's."""
+    if vectors := household.model.system.vectors:
+        start(vectors.embedder.prepare)  # a network loads while the first audio is read and its speech is found
     stream = open_source(source, rate)
     heard = Recording(household, name_of(source), stream.channels, **options)
     for block in stream.blocks:
@@ -65,7 +65,7 @@ class Home:
     """
 
     def __init__(self, path: str | Path | None = None) -> None:
-        self.path = Path(path or os.environ.get("ARASID_HOME") or platformdirs.user_data_path("arasid")).expanduser()
+        self.path = home_folder(path)
         self.store = Store(self.path)
         self._models = HomeModels(self.store)
         self._household: tuple[tuple[Manifest, str], Household] | None = None
@@ -137,11 +137,11 @@ class Home:
         `logs` also erases them from the home's event logs and, if it is a list, from those files.
         """
         if not logs:
-            roster.erase(self.store, clean_name(name), take)
+            removal.erase(self.store, clean_name(name), take)
             return None
         require(take is None, "the logs do not say which take named a person, so --logs cannot go with --take")
         elsewhere = [] if logs is True else [logs] if isinstance(logs, str | Path) else logs
-        return roster.withdraw(self.store, clean_name(name), map(Path, elsewhere))
+        return removal.withdraw(self.store, clean_name(name), map(Path, elsewhere))
 
     def check(self, *, repair: bool = False) -> CheckReport:
         """Verifies every recording. `repair` first rebuilds the list of people from the records beside them."""

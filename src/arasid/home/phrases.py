@@ -10,6 +10,7 @@ from arasid.arrays import RATE, Array, pieces, runs
 from arasid.frontend.quality import DETECTION, measure_quality
 from arasid.systems.base import Embedding
 from arasid.systems.model import Model
+from arasid.threads import in_order
 
 PAUSE, SHORTEST, USUAL, MARGIN = RATE // 4, RATE // 4, 2 * RATE, RATE // 10
 LEAST_AGREEMENT = 0.1
@@ -59,11 +60,9 @@ def phrases_of(model: Model, takes: Sequence[Array], most: int | None = None) ->
         found += [(take, start, end, level / usual) for (start, end), level in levels.items()]
     if most and len(found) > most:
         found = [found[row] for row in np.linspace(0, len(found) - 1, most, dtype=int)]
-    phrases = []
-    for take, start, end, loudness in found:
-        embedding = Embedding(system.embedder.embed_pieces([takes[take][max(start - MARGIN, 0) : end + MARGIN]]))
-        phrases.append(Phrase(take, start, end, loudness, embedding, system.voiceprint(embedding)))
-    return phrases
+    speech = ([takes[take][max(start - MARGIN, 0) : end + MARGIN]] for take, start, end, _ in found)
+    embeddings = map(Embedding, in_order(system.embedder.embed_pieces, speech))
+    return [Phrase(*place, own, system.voiceprint(own)) for place, own in zip(found, embeddings, strict=True)]
 
 
 def seconds_of(phrases: Sequence[Phrase]) -> float:

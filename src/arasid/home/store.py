@@ -1,26 +1,26 @@
 """A home on disk. Audio is the record and models are a cache; docs/formats.md lists the files.
 
-Every change is one commit of the journal, and audio is deleted only where a commit names it.
+Every change is one commit of the journal, and audio is deleted only where a commit names it. Whatever needs numpy
+is imported where it is used, since `arasid list` would take twice as long with it.
 """
 
 import hashlib
 import json
 import logging
+import os
 import uuid
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+import platformdirs
 from filelock import FileLock
 
-from arasid import storage
-from arasid.arrays import Array
-from arasid.audio.files import encode_audio
 from arasid.errors import ArasidError, describe, require
 from arasid.files import PRIVATE_FILE, PRIVATE_FOLDER, delete, make_private, partial_files, private_folder
-from arasid.home.derived import derived_from, read_derived, write_derived
 from arasid.home.journal import Journal
 from arasid.home.manifest import (
     ID,
@@ -49,6 +49,9 @@ from arasid.home.takes import (
     verified,
 )
 
+if TYPE_CHECKING:
+    from arasid.arrays import Array
+
 log = logging.getLogger(__name__)
 
 MANIFEST, CHOICE, LOCK = "home.json", "model-choice.json", ".lock"
@@ -57,6 +60,11 @@ LOST_NETWORK = f"the home's segmentation network is missing or damaged, and is n
 
 class DamagedListError(ArasidError):
     """`home.json` is missing or cannot be understood."""
+
+
+def home_folder(path: str | Path | None) -> Path:
+    """The folder that was named, or else the user's usual one."""
+    return Path(path or os.environ.get("ARASID_HOME") or platformdirs.user_data_path("arasid")).expanduser()
 
 
 def cache_key(model_digest: str, people: Sequence[Person]) -> str:
@@ -164,7 +172,7 @@ class Store:
                     self._warn(warning)
                 return manifest.listing(entry for entry, fault in faults.items() if not fault)
 
-    def recordings(self, person: Person) -> list[Array]:
+    def recordings(self, person: Person) -> list["Array"]:
         """Each take's samples at 16 kHz. One that fails its checksum raises, and `usable` then leaves it out."""
         try:
             return [decoded(self._audio(take)) for take in person.takes]
@@ -173,7 +181,9 @@ class Store:
 
     def model_folder(self, manifest: Manifest) -> Path:
         """Of the home's own copy of a model."""
-        return self._locate(Path("models", manifest.model, storage.DESCRIPTION)).parent
+        from arasid.storage import DESCRIPTION
+
+        return self._locate(Path("models", manifest.model, DESCRIPTION)).parent
 
     def network(self, manifest: Manifest, *, warn: bool = True) -> bytes | None:
         """The segmentation network's file. None if the home has none, or if it is missing or damaged."""
@@ -227,8 +237,10 @@ class Store:
             if path.name.endswith(MANIFEST):  # format 1 wrote these, and they hold names
                 path.unlink()
 
-    def add_take(self, samples: Array, speech_seconds: float, source: str = "") -> Take:
+    def add_take(self, samples: "Array", speech_seconds: float, source: str = "") -> Take:
         """Stages 16 kHz samples, which the commit keeps if its manifest lists them. `source` is their file."""
+        from arasid.audio.files import encode_audio
+
         content, now = encode_audio(samples, subtype="FLOAT"), datetime.now().astimezone().isoformat("T", "seconds")
         name = "".join(letter if letter.isprintable() else "?" for letter in Path(source).name)
         take = Take(uuid.uuid4().hex, round(speech_seconds, 2), checksum(content), now, name)
@@ -237,6 +249,8 @@ class Store:
 
     def add_model(self, model: object) -> str:
         """Stages a copy of a model, and returns the value for `Manifest.model`."""
+        from arasid import storage
+
         folder = self._journal.new_folder(Path("models", uuid.uuid4().hex))
         storage.save(folder, model)
         return folder.name
@@ -262,6 +276,8 @@ class Store:
 
         This is the only way in which a take is deleted: one that is merely left out of `manifest` stays listed.
         """
+        from arasid.home.derived import derived_from
+
         before, given, erased = self.read(), manifest.entries, {entry.take.id for entry in erase}
         entries = [entry for take_id, entry in (given | before.entries | given).items() if take_id not in erased]
         doomed = [name(take_id) for take_id in erased for name in (audio_name, record_name)]
@@ -303,9 +319,11 @@ class Store:
             raise ArasidError(message) from None
 
     def cached(
-        self, people: Sequence[Person], kind: str, key: str, make: Callable[[], dict[str, Array]]
-    ) -> dict[str, Array]:
+        self, people: Sequence[Person], kind: str, key: str, make: Callable[[], dict[str, "Array"]]
+    ) -> dict[str, "Array"]:
         """Arrays made from these people's takes, and erased with any of them. The last keeps one file of each kind."""
+        from arasid.home.derived import read_derived, write_derived
+
         path = self.path / "cache" / people[-1].takes[0].id / f"{kind}-{key}.npz"
         if found := read_derived(path):
             return found[0]

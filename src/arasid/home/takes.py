@@ -2,12 +2,13 @@
 
 import io
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import soundfile
-
-from arasid.arrays import RATE, Array
 from arasid.errors import ArasidError
 from arasid.home.manifest import ID, Entry, Take, TakeRecord, checksum, read_record
+
+if TYPE_CHECKING:
+    from arasid.arrays import Array
 
 REPAIR = "run `arasid check --repair`"
 
@@ -38,13 +39,19 @@ def read_records(home: Path) -> dict[str, TakeRecord]:
     return {record.entry.take.id: record for record in sorted(whole, key=lambda record: record.number)}
 
 
-def decoded(content: bytes) -> Array:
+def decoded(content: bytes) -> "Array":
     """The samples in a take's audio file."""
+    import soundfile  # here and below, so that listing a home needs no numpy
+
     return soundfile.read(io.BytesIO(content), dtype="float32")[0]
 
 
 def _is_sound(content: bytes) -> bool:
     """All that can be asked of a take of format 1, which has no checksum."""
+    import soundfile
+
+    from arasid.arrays import RATE
+
     try:
         info, samples = soundfile.info(io.BytesIO(content)), decoded(content)
     except soundfile.LibsndfileError:

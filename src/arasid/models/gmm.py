@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -86,36 +87,6 @@ class Gmm:
         """First-order sums about each mean, in units of that Gaussian's standard deviations."""
         return ((first - counts[:, None] * self.means) / self.deviations).astype(np.float32)
 
-    def align(self, frames: Array) -> "Alignment":
-        """Of frames (frames, features)."""
-        joint = self.joint_log_likelihoods(frames)
-        rows = np.arange(len(frames))
-        chosen = np.empty((len(frames), min(TOP_GAUSSIANS, joint.shape[1])), np.int64)
-        best = np.empty(chosen.shape, np.float32)
-        for rank in range(chosen.shape[1]):  # for so few, quicker than a partition
-            chosen[:, rank] = joint.argmax(axis=1)
-            best[:, rank] = joint[rows, chosen[:, rank]]
-            joint[rows, chosen[:, rank]] = -np.inf
-        best -= best[:, :1].copy()
-        log_posteriors = best - np.log(np.exp(best).sum(axis=1, keepdims=True))
-        residuals = (frames[:, None] - self.means.astype(np.float32)[chosen]) / self.deviations[chosen]
-        return Alignment(chosen, log_posteriors, residuals)
-
-
-@dataclass(frozen=True)
-class Alignment:
-    """Each frame's top few Gaussians, their log posteriors, and the frame's whitened distance from each."""
-
-    chosen: Array
-    log_posteriors: Array
-    residuals: Array
-
-    def groups(self) -> tuple[Array, Array, Array]:
-        """The order that sorts (frame, rank) pairs by Gaussian, the Gaussians used, and where each one starts."""
-        order = np.argsort(self.chosen.ravel(), kind="stable")
-        used, starts = np.unique(self.chosen.ravel()[order], return_index=True)
-        return order, used, starts
-
 
 def _expand(frames: Array) -> Array:
     dimension = frames.shape[1]
@@ -134,9 +105,11 @@ def map_offsets(counts: Array, centred: Array, relevance: float) -> Array:
 class AdaptedModels:
     """Models that differ from one UBM by offsets. Each person's are shaped (models, Gaussians, dimensions)."""
 
-    FRAMES_AT_ONCE = 1000
+    FRAMES_AT_ONCE = 8000  # so that each Gaussian's weights serve many frames once they are fetched
+    RATIOS_AT_ONCE = 2_000_000  # frames times models, which stay in the processor's cache
 
-    def __init__(self, people: Sequence[Array]) -> None:
+    def __init__(self, ubm: Gmm, people: Sequence[Array]) -> None:
+        self._ubm, self._means = ubm, ubm.means.astype(np.float32)
         # With a row of penalties and a row of ones, one product gives each Gaussian's whole log-ratio.
         models, gaussians, dimension = people[0].shape
         self._weights = np.ones((gaussians, dimension + 2, len(people) * models), np.float32)
@@ -144,20 +117,28 @@ class AdaptedModels:
             own[:, :dimension] = offsets.transpose(1, 2, 0)
             own[:, dimension] = -0.5 * np.einsum("mcd,mcd->cm", offsets, offsets)
 
-    def frame_ratios(self, alignment: Alignment) -> Array:
-        """Each frame's log-likelihood ratio against the UBM, shaped (frames, models)."""
-        from arasid.models.gmm_kernel import add_exponentials
+    def _ratio_sums(self, frames: Array, edges: Array) -> Array:
+        """Log-likelihood ratios against the UBM, summed from each edge to the next. Shaped (edges less one, models)."""
+        from arasid.models.gmm_kernel import add_exponentials, align, log_sums
 
-        order, used, starts = alignment.groups()
-        columns = [alignment.residuals.reshape(len(order), -1), np.ones(len(order)), alignment.log_posteriors.ravel()]
-        inputs, frames = np.column_stack(columns).astype(np.float32)[order], order // alignment.chosen.shape[1]
-        ratios = np.full((len(alignment.chosen), self._weights.shape[2]), 1e-37, np.float32)
-        for gaussian, start, end in zip(used, starts, [*starts[1:], len(order)], strict=True):
-            add_exponentials(inputs[start:end] @ self._weights[gaussian], frames[start:end], ratios)
-        return np.log(ratios, out=ratios)
+        ubm, count = self._ubm, self._weights.shape[2]
+        joint = ubm.joint_log_likelihoods(frames)
+        inputs, rows, starts = align(joint, frames, self._means, ubm.deviations, min(TOP_GAUSSIANS, joint.shape[1]))
+        groups = [(self._weights[n], inputs[a:b], rows[a:b]) for n, (a, b) in enumerate(pairwise(starts)) if a < b]
+        sums, width = np.empty((len(edges) - 1, count)), max(8, self.RATIOS_AT_ONCE // len(frames)) // 8 * 8
+        for models in (slice(first, first + width) for first in range(0, count, width)):
+            ratios = np.full((len(frames), sums[:, models].shape[1]), 1e-37, np.float32)
+            for weights, own_inputs, own_rows in groups:
+                add_exponentials(own_inputs @ weights[:, models], own_rows, ratios)
+            sums[:, models] = log_sums(ratios, edges)
+        return sums
 
-    def score(self, ubm: Gmm, frames: Array) -> Array:
-        """ARASID's equation 5 for each model, per frame."""
-        blocks = (frames[start : start + self.FRAMES_AT_ONCE] for start in range(0, len(frames), self.FRAMES_AT_ONCE))
-        sums = [self.frame_ratios(ubm.align(block)).sum(axis=0, dtype=np.float64) for block in blocks]
-        return np.sum(sums, axis=0) / len(frames)
+    def score(self, tests: Sequence[Array]) -> Array:
+        """ARASID's equation 5, per frame. Shaped (tests, models), for tests of frames (frames, features)."""
+        frames, lengths = np.concatenate(tests, dtype=np.float32), np.array(list(map(len, tests)))
+        edges, sums = np.cumsum([0, *lengths]), np.zeros((len(tests), self._weights.shape[2]))
+        for start in range(0, len(frames), self.FRAMES_AT_ONCE):
+            block = frames[start : start + self.FRAMES_AT_ONCE]
+            first, last = np.searchsorted(edges, start, "right") - 1, np.searchsorted(edges, start + len(block))
+            sums[first:last] += self._ratio_sums(block, (edges[first : last + 1] - start).clip(0, len(block)))
+        return sums / lengths[:, None]

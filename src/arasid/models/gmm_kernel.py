@@ -55,6 +55,49 @@ def accumulate(joint: Array, expanded: Array, sums: Array) -> float:
     return log_likelihood
 
 
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def align(joint: Array, frames: Array, means: Array, deviations: Array, top: int) -> tuple[Array, Array, Array]:
+    """Pairs each frame with its `top` Gaussians, and sorts the pairs by Gaussian.
+
+    Gives each pair's row (the whitened distance, a one, the log posterior), its frame, and each Gaussian's first pair.
+    """
+    count, dimension = frames.shape
+    chosen, best = np.zeros((count, top), np.int64), np.full((count, top), -np.inf, np.float32)
+    starts = np.zeros(len(means) + 1, np.int64)
+    for t in range(count):
+        row, own, values, least = joint[t], chosen[t], best[t], -np.inf
+        for gaussian in range(len(row)):
+            if row[gaussian] > least:
+                rank = top - 1
+                while rank and values[rank - 1] < row[gaussian]:
+                    own[rank], values[rank] = own[rank - 1], values[rank - 1]
+                    rank -= 1
+                own[rank], values[rank] = gaussian, row[gaussian]
+                least = values[top - 1]
+        for gaussian in own:
+            starts[gaussian + 1] += 1
+    starts = np.cumsum(starts)
+    inputs, rows, places = (
+        np.empty((count * top, dimension + 2), np.float32),
+        np.empty(count * top, np.int64),
+        starts.copy(),
+    )
+    for t in range(count):
+        total = np.float32(0)
+        for value in best[t]:
+            total += np.exp(value - best[t, 0])
+        frame, excess = frames[t], np.log(total)
+        for rank in range(top):
+            gaussian = chosen[t, rank]
+            target, mean, deviation = inputs[places[gaussian]], means[gaussian], deviations[gaussian]
+            for d in range(dimension):
+                target[d] = (frame[d] - mean[d]) / deviation[d]
+            target[dimension], target[dimension + 1] = 1, best[t, rank] - best[t, 0] - excess
+            rows[places[gaussian]] = t
+            places[gaussian] += 1
+    return inputs, rows, starts
+
+
 @numba.njit(cache=True, nogil=True, fastmath=True)
 def add_exponentials(terms: Array, rows: Array, totals: Array) -> None:
     """totals[rows] += exp(terms), to a few parts in a million, and far faster than numpy. Overwrites `terms`."""
@@ -72,3 +115,27 @@ def add_exponentials(terms: Array, rows: Array, totals: Array) -> None:
             series = np.float32(1 / 24) + x * (np.float32(1 / 120) + x * np.float32(1 / 720))
             series = np.float32(1) + x * (np.float32(1) + x * (np.float32(0.5) + x * (np.float32(1 / 6) + x * series)))
             target[m] += powers[m] * series
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def log_sums(ratios: Array, edges: Array) -> Array:
+    """log(ratios) summed over the rows from each edge to the next, for positive float32 `ratios` (rows, columns).
+
+    Exponents are added and mantissas multiplied, so that there is one logarithm for a hundred rows.
+    """
+    width = ratios.shape[1]
+    sums, bits = np.zeros((len(edges) - 1, width)), ratios.view(np.int32)
+    exponents, products, mantissas = np.empty(width, np.int32), np.empty(width, np.float32), np.empty(width, np.int32)
+    fractions = mantissas.view(np.float32)
+    for part in range(len(sums)):
+        for first in range(edges[part], edges[part + 1], 100):
+            exponents[:], products[:] = 0, 1
+            for row in bits[first : min(first + 100, edges[part + 1])]:
+                for m in range(width):
+                    exponents[m] += (row[m] >> 23) - 127
+                    mantissas[m] = row[m] & 0x7FFFFF | 0x3F800000
+                for m in range(width):
+                    products[m] *= fractions[m]
+            for m in range(width):
+                sums[part, m] += np.log(products[m]) + exponents[m] * np.log(2)
+    return sums

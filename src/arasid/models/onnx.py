@@ -1,20 +1,32 @@
 """onnxruntime, which tells nobody anything."""
 
-import os
+import threading
 from typing import Any
 
 from arasid.arrays import Array
 from arasid.errors import ArasidError
 
 
-def open_session(network: Array | bytes, name: str = "the network") -> Any:
-    """An `InferenceSession` for the bytes of an ONNX file, which therefore cannot name other files."""
-    import onnxruntime  # `arasid/__init__.py` has turned its telemetry off
+class OnnxNetwork:
+    """The bytes of an ONNX file, which therefore cannot name other files. Threads share its one session."""
 
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = int(os.environ.get("OMP_NUM_THREADS", "1")), 3
-    try:
-        return onnxruntime.InferenceSession(bytes(network), options, providers=["CPUExecutionProvider"])
-    except Exception as error:  # it raises types of its own
-        raise ArasidError(f"{name} cannot be loaded: {str(error).strip()[:300]}") from None
+    def __init__(self, content: Array | bytes, name: str) -> None:
+        self._content, self._name, self._opening = content, name, threading.Lock()
+        self._session: Any = None
+
+    def session(self) -> Any:
+        """An `InferenceSession` of one thread: separate pieces of audio share cores better than one piece's layers."""
+        import onnxruntime  # `arasid/__init__.py` has turned its telemetry off
+
+        with self._opening:
+            if self._session is None:
+                onnxruntime.disable_telemetry_events()
+                options = onnxruntime.SessionOptions()
+                options.intra_op_num_threads, options.log_severity_level = 1, 3
+                try:
+                    self._session = onnxruntime.InferenceSession(
+                        bytes(self._content), options, providers=["CPUExecutionProvider"]
+                    )
+                except Exception as error:  # it raises types of its own
+                    raise ArasidError(f"{self._name} cannot be loaded: {str(error).strip()[:300]}") from None
+        return self._session

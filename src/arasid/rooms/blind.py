@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from arasid.arrays import RATE, Array, decibels, moving_mean, pieces
+from arasid.arrays import RATE, Array, decibels, moving_mean, pieces, quantiles
 from arasid.audio.files import resample
 from arasid.frontend.spectrum import frames_of, power_of, windowed_spectra
 from arasid.models.svm import Classifier, Svm
@@ -54,20 +54,21 @@ def _cepstral_dynamics(levels: Array) -> Array:
         change = c0[lag:] - c0[:-lag]
         spread = change.std() + 1e-3
         scaled = (change - change.mean()) / spread
-        deviation = np.median(np.abs(change - np.median(change)))
-        statistics += [np.log(spread), np.mean(scaled**3), np.log1p(np.mean(scaled**4)), np.log(deviation + 1e-3)]
+        deviation = quantiles(np.abs(change - quantiles(change, 0.5)), 0.5)
+        skewness, kurtosis = np.array([scaled, scaled**2]) @ scaled**2 / len(scaled)
+        statistics += [np.log(spread), skewness, np.log1p(kurtosis), np.log(deviation + 1e-3)]
     return np.array(statistics)
 
 
 def _steepest_falls(power: Array) -> Array:
     """Nothing dies faster than the room lets it. With each band's range, which says how much the noise hides."""
     levels = decibels(moving_mean(power @ _filters()[2], 1))
-    ranges = np.diff(np.quantile(levels, [0.03, 0.2, 0.5, 0.95], axis=0), axis=0)
+    ranges = np.diff(quantiles(levels, [0.03, 0.2, 0.5, 0.95]), axis=0)
     rows = [np.log1p(ranges)]
     for lag in (4, 10, 20, 35):
-        rows.append(np.log1p(np.maximum(np.quantile(levels[:-lag] - levels[lag:], [0.99, 0.9], axis=0), 0)))
+        rows.append(np.log1p(np.maximum(quantiles(levels[:-lag] - levels[lag:], [0.99, 0.9]), 0)))
     # Just above the floor only the tail is left, so falls there do not depend on the direct sound's share.
-    low = levels[:-10] < np.quantile(levels, 0.5, axis=0)
+    low = levels[:-10] < quantiles(levels, 0.5)
     falls = np.sort(np.where(low, levels[:-10] - levels[10:], 0), axis=0)
     rows.append(np.log1p(np.maximum(falls[(np.array([0.99, 0.95, 0.85]) * (len(falls) - 1)).astype(int)], 0)))
     return np.concatenate(rows).ravel()

@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
 
 import numpy as np
 
 from arasid.arrays import Array
+from arasid.scoring.outcomes import Decision
 from arasid.stored import stored
-
-Decision: TypeAlias = Literal["speaker", "unknown", "undecided", "overlap", "no_speech"]
 
 LLR_MIN_DIFFERENCE = 1.4  # the best member must be four times as likely as the next
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import builtins
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol, TypeVar
@@ -21,6 +20,7 @@ from arasid.conversation.household import Household
 from arasid.errors import ArasidError, describe, require
 from arasid.service.guard import Guard
 from arasid.service.openapi import IdentifyQuery, VerifyQuery, description
+from arasid.threads import thread_count
 
 T = TypeVar("T")
 
@@ -96,7 +96,7 @@ async def _refused(_: Request, error: Exception) -> JSONResponse:
 
 def web_service(home: Served, token: str, guest_rate: float | None) -> Guard:
     """The ASGI application. `guest_rate` holds where a request gives none."""
-    workers, places = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_WORKERS)), asyncio.Semaphore(MOST_IN_FLIGHT)
+    workers, places = ThreadPoolExecutor(min(thread_count(), MOST_WORKERS)), asyncio.Semaphore(MOST_IN_FLIGHT)
 
     async def judged(request: Request, judge: Callable[[Array], Any]) -> JSONResponse:
         def work(body: bytes) -> Any:

@@ -16,7 +16,7 @@ import msgspec
 from arasid.conversation.answers import GUEST_LABEL
 from arasid.errors import ArasidError, require
 from arasid.files import open_text, read_text
-from arasid.scoring.decision import Decision
+from arasid.scoring.outcomes import Decision
 from arasid.study.labels import LATEST_S, read_recordings, respelt, spelling, tidy_name
 
 Seconds = Annotated[float, msgspec.Meta(ge=0, le=100 * LATEST_S)]

@@ -43,8 +43,8 @@ class Embedding:
 SpeakerModel: TypeAlias = dict[str, Array]
 """What a system keeps of one person."""
 
-EmbeddingScorer: TypeAlias = Callable[[Embedding], Array]
-"""Gives scores shaped (people, partial scores, copies). No person's depend on another's."""
+EmbeddingScorer: TypeAlias = Callable[[Sequence[Embedding]], Array]
+"""For tests of one condition: scores (tests, people, partial scores, copies). No person's depend on another's."""
 
 
 class System:
@@ -83,14 +83,14 @@ class System:
         """The condition whose models are used in this room; empty where there is no choice."""
         return ""
 
-    def embed_features(self, features: Array, condition: str = "") -> Embedding:
-        """From one or more rows of `features`."""
+    def embed_features(self, tests: Sequence[Array], condition: str = "") -> list[Embedding]:
+        """From each test's one or more rows of `features`. Many at once are far quicker, here and in a `scorer`."""
         raise NotImplementedError
 
     def embed(self, samples: Array) -> Embedding | None:
         """`samples` are shaped (samples,). None if they hold no speech."""
         features = self.features(samples)
-        return self.embed_features(features) if len(features) else None
+        return self.embed_features([features])[0] if len(features) else None
 
     def voiceprint(self, embedding: Embedding) -> Array | None:
         """A short unit vector to group stretches by, where the system has one."""

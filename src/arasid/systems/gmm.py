@@ -31,8 +31,8 @@ class GmmSystem(System):
     def features(self, samples: Array) -> Array:
         return model_frames(extract(samples, self.front_end), self.front_end)
 
-    def embed_features(self, features: Array, condition: str = "") -> Embedding:
-        return Embedding(features)
+    def embed_features(self, tests: Sequence[Array], condition: str = "") -> list[Embedding]:
+        return list(map(Embedding, tests))
 
     def enroll(self, recordings: Sequence[Array], bank: Bank) -> SpeakerModel:
         return self.enroll_statistics(*bank_statistics(self.front_end, self.ubm, recordings, bank))
@@ -44,5 +44,5 @@ class GmmSystem(System):
         return self.enroll_statistics(*pooled_statistics(self.ubm, copies))
 
     def scorer(self, speakers: Sequence[SpeakerModel]) -> EmbeddingScorer:
-        models = AdaptedModels([speaker["offsets"] for speaker in speakers])
-        return lambda embedding: models.score(self.ubm, embedding.values).reshape(len(speakers), 1, -1)
+        models = AdaptedModels(self.ubm, [speaker["offsets"] for speaker in speakers])
+        return lambda tests: models.score([own.values for own in tests]).reshape(len(tests), len(speakers), 1, -1)

@@ -111,7 +111,7 @@ class Scorer:
 
     def trials(self, segment: Segment) -> tuple[Array, Array]:
         """What the calibration takes: partial scores (people, parts), and qualities (people, qualities)."""
-        raw, fusion = self._scorer(segment.embedding), self.model.fusion
+        raw, fusion = self._scorer([segment.embedding])[0], self.model.fusion
         parts = fusion(raw.mean(axis=1))[:, None] if fusion else raw.reshape(len(raw), -1)
         return parts, trial_qualities(quality_terms(segment.speech_seconds, segment.channel), self._qualities)
 

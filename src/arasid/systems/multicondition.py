@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 
 from arasid.arrays import Array
-from arasid.embedders.statistics import enrolment_pieces
+from arasid.embedders.statistics import enrolment_pieces, pooled_statistics
 from arasid.errors import require
 from arasid.frontend.settings import FrontEnd
 from arasid.models.gmm import Gmm
@@ -74,7 +74,15 @@ class Condition:
     name: str
     rt60s: tuple[float, ...]
     systems: dict[str, Calibrated]
-    """By name. All of them, in every condition, have the same `features`."""
+    """By name. All of them, in every condition, have the same `features`; and these have one UBM, if any."""
+
+    def enroll(self, copies: Sequence[Array]) -> dict[str, SpeakerModel]:
+        """Each system's model of a person, from the `features` of each copy of their speech."""
+        systems = {kind: calibrated.system for kind, calibrated in self.systems.items()}
+        if frame_model := next(iter(systems.values())).frame_model:
+            statistics = pooled_statistics(frame_model[1], copies)
+            return {kind: system.enroll_statistics(*statistics) for kind, system in systems.items()}
+        return {kind: system.enroll_pooled(copies) for kind, system in systems.items()}
 
 
 @stored("multi-condition", "rooms estimator conditions setup kind")
@@ -118,14 +126,14 @@ class MultiConditionSystem(System):
     def condition_in(self, room: RoomEstimate) -> str:
         return select(self.setup, room, self.rt60s)
 
-    def embed_features(self, features: Array, condition: str = "") -> Embedding:
+    def embed_features(self, tests: Sequence[Array], condition: str = "") -> list[Embedding]:
         condition = condition or "clean"
-        return Embedding(self._calibrated(condition).system.embed_features(features).values, condition)
+        return [Embedding(own.values, condition) for own in self._calibrated(condition).system.embed_features(tests)]
 
     def embed(self, samples: Array) -> Embedding | None:
         if len(features := self.features(samples)) == 0:
             return None
-        return self.embed_features(features, self.condition_in(self.estimator.estimate(samples)))
+        return self.embed_features([features], self.condition_in(self.estimator.estimate(samples)))[0]
 
     def for_setup(self, name: str) -> System:
         """`name` is a setup, of the last kind of system unless it starts with another and a dash."""
@@ -152,8 +160,8 @@ class MultiConditionSystem(System):
         return {
             f"{condition.name} {kind} {part}": array
             for condition in self.conditions
-            for kind, calibrated in condition.systems.items()
-            for part, array in calibrated.system.enroll_pooled([features[rt60] for rt60 in condition.rt60s]).items()
+            for kind, speaker in condition.enroll([features[rt60] for rt60 in condition.rt60s]).items()
+            for part, array in speaker.items()
         }
 
     def scorer(self, speakers: Sequence[SpeakerModel]) -> EmbeddingScorer:
@@ -163,8 +171,8 @@ class MultiConditionSystem(System):
             own = [{k.removeprefix(prefix): v for k, v in each.items() if k.startswith(prefix)} for each in speakers]
             return self._calibrated(condition).system.scorer(own)
 
-        def score(embedding: Embedding) -> Array:
-            line = self._calibrated(embedding.condition)
-            return line.slope * scorer_in(embedding.condition)(embedding).mean(axis=1, keepdims=True) + line.offset
+        def score(tests: Sequence[Embedding]) -> Array:
+            line = self._calibrated(tests[0].condition)
+            return line.slope * scorer_in(tests[0].condition)(tests).mean(axis=2, keepdims=True) + line.offset
 
         return score

@@ -14,6 +14,7 @@ from arasid.rooms.home_bank import home_copies
 from arasid.scoring.backends import Backend, Cosine
 from arasid.stored import stored
 from arasid.systems.base import Embedding, EmbeddingScorer, SpeakerModel, System
+from arasid.threads import in_order
 
 
 @stored("vectors", "embedder backend room_seconds")
@@ -44,8 +45,8 @@ class VectorSystem(System):
     def features(self, samples: Array) -> Array:
         return self.embedder.features(samples)
 
-    def embed_features(self, features: Array, condition: str = "") -> Embedding:
-        return Embedding(self.embedder.vector(features))
+    def embed_features(self, tests: Sequence[Array], condition: str = "") -> list[Embedding]:
+        return list(map(Embedding, self.embedder.vectors(tests)))
 
     def voiceprint(self, embedding: Embedding) -> Array:
         return self.backend.voiceprints(embedding.values[None])[0]
@@ -57,7 +58,8 @@ class VectorSystem(System):
         vectors = self.embedder.bank_vectors(recordings, bank)
         if self.room_seconds:
             copies = home_copies(self.embedder.pieces(recordings), round(self.room_seconds * RATE))
-            vectors = np.vstack([vectors, np.mean([vectors[0], *map(self.embedder.embed_pieces, copies)], axis=0)])
+            in_rooms = np.mean([vectors[0], *in_order(self.embedder.embed_pieces, copies)], axis=0)
+            vectors = np.vstack([vectors, in_rooms])
         return self._speaker(vectors)
 
     def enroll_statistics(self, counts: Array, centred: Array) -> SpeakerModel:
@@ -68,4 +70,9 @@ class VectorSystem(System):
 
     def scorer(self, speakers: Sequence[SpeakerModel]) -> EmbeddingScorer:
         score, parts = self.backend.scorer(np.vstack([own["sides"] for own in speakers])), len(self.backend.part_names)
-        return lambda embedding: score(embedding.values[None]).reshape(parts, len(speakers), -1).swapaxes(0, 1)
+
+        def scores(tests: Sequence[Embedding]) -> Array:
+            table = score(np.stack([own.values for own in tests]))
+            return table.reshape(parts, len(speakers), -1, len(tests)).transpose(3, 1, 0, 2)
+
+        return scores

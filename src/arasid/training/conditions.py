@@ -56,7 +56,7 @@ def calibrate(system: System, segments: Sequence[TrainingSegment]) -> Calibrated
     require(tests, "calibration needs held-out speakers with two or more utterances")
     enrolled = (np.vstack([segment.features for segment in enrolment]) for enrolment, _ in split.values())
     score = system.scorer([system.enroll_pooled([features]) for features in enrolled])
-    scores = np.concatenate([score(system.embed_features(segment.features)).mean(axis=1) for segment in tests])
+    scores = np.concatenate(score(system.embed_features([segment.features for segment in tests])).mean(axis=2))
     slopes, offset = fit_llr(scores, np.array([s.speaker == name for s in tests for name in split]))
     return Calibrated(system, float(slopes[0]), offset)
 

@@ -3,8 +3,10 @@
 import sys
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from arasid.cli import output
@@ -14,9 +16,11 @@ from arasid.errors import ArasidError, describe, require
 from arasid.home.home import Home
 from arasid.study.labels import spans_of
 from arasid.study.transcripts import read_transcript, with_names
+from arasid.threads import in_order
 
 MOST_PLOTTED = 50
 PROGRESS_ABOVE_S = 120
+SHORT_BYTES = 1 << 20
 
 
 def _with_progress(home: Home, file: str, arguments: Namespace) -> Iterator[Answer]:
@@ -43,6 +47,15 @@ def _with_progress(home: Home, file: str, arguments: Namespace) -> Iterator[Answ
             yield answer
 
 
+def _ahead(home: Home, arguments: Namespace, file: str) -> Iterable[Answer] | ArasidError | OSError:
+    """One of several short files is done now, beside the others. A long one waits, and then has every core."""
+    answers = _with_progress(home, file, arguments)
+    try:
+        return list(answers) if len(arguments.files) > 1 and Path(file).stat().st_size < SHORT_BYTES else answers
+    except (ArasidError, OSError) as error:
+        return error
+
+
 def run(arguments: Namespace) -> int:
     home = Home(arguments.home)
     names = home.household().names
@@ -56,9 +69,11 @@ def run(arguments: Namespace) -> int:
     for_people = not (arguments.json or arguments.rttm or arguments.csv or of_one_file)
     show = heard.append if transcript else output.printer(arguments, names)
     talk, plotted, failures = Counter[str](), [], 0
-    for file in arguments.files:
+    for answers in in_order(partial(_ahead, home, arguments), arguments.files):
         try:
-            for answer in _with_progress(home, file, arguments):
+            if isinstance(answers, Exception):
+                raise answers
+            for answer in answers:
                 show(answer)
                 plotted += [answer] * bool(arguments.plot)
                 if answer.decision != "no_speech":

@@ -4,8 +4,8 @@ import json
 from argparse import Namespace
 
 from arasid.cli.output import say
-from arasid.home.home import Home
-from arasid.home.roster import ListedPerson, ListedTake
+from arasid.home.roster import ListedPerson, ListedTake, list_people
+from arasid.home.store import Store, home_folder
 
 
 def _take_row(take: ListedTake) -> str:
@@ -20,8 +20,8 @@ def _as_json(person: ListedPerson) -> str:
 
 
 def run(arguments: Namespace) -> None:
-    home = Home(arguments.home)
-    people = home.people()
+    home = Store(home_folder(arguments.home))  # not `Home`, which imports every model
+    people = list_people(home)
     width = max((len(person.name) for person in people), default=0)
     for person in people:
         if not arguments.json:

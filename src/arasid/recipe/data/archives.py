@@ -1,4 +1,4 @@
-"""Kaldi's ark and scp files. kaldi-io writes them; kaldi-native-io reads them, compressed and text forms too.
+"""Kaldi's ark and scp files. kaldi-io writes them, and kaldi-native-io reads the compressed and text forms.
 
 Every entry's header is checked first, because those libraries would allocate whatever a damaged one claims.
 """
@@ -12,9 +12,8 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
-import kaldi_native_io
 import numpy as np
 
 from arasid.arrays import Array
@@ -52,8 +51,16 @@ def write_archive(path: Path, entries: Iterable[tuple[str, Array]]) -> dict[str,
     return offsets
 
 
-def _survey(file: BinaryIO) -> tuple[int, int]:
-    """The number of dimensions of the entry that starts here, and the offset of its end."""
+class _Entry(NamedTuple):
+    dimensions: int
+    end: int
+    """Its offset in the file."""
+    float_shape: tuple[int, ...] = ()
+    """Given where the entry ends in plain float32 values."""
+
+
+def _survey(file: BinaryIO) -> _Entry:
+    """Of the entry that starts here."""
     start, size = file.tell(), os.fstat(file.fileno()).st_size
     head = file.read(24)
     if not head.startswith(b"\0B"):
@@ -62,7 +69,7 @@ def _survey(file: BinaryIO) -> tuple[int, int]:
         file.seek(start)
         for count, line in enumerate(file):
             if b"]" in line:
-                return 1 + (count > 0), file.tell()
+                return _Entry(1 + (count > 0), file.tell())
         raise ArasidError("the archive is cut short")
     token, _, fields = head[2:].partition(b" ")
     try:
@@ -80,7 +87,8 @@ def _survey(file: BinaryIO) -> tuple[int, int]:
     require(sane, f"the header is damaged: it claims {rows} x {columns}")
     end = start + 3 + len(token) + header + rows * columns * width
     require(end <= size, f"the archive is cut short: {rows} x {columns} values need {end - size} more bytes")
-    return (1 if token.endswith(b"V") else 2), end
+    shape = (rows,) if token.endswith(b"V") else (rows, columns)
+    return _Entry(len(shape), end, shape if token.startswith(b"F") else ())
 
 
 def _span(text: str | None, size: int) -> slice:
@@ -93,17 +101,27 @@ def _span(text: str | None, size: int) -> slice:
     return slice(int(first), int(last) + 1)
 
 
-def _read_whole(path: str, offset: int, dimensions: int) -> Array:
-    with Path(path).open("rb") as file:
-        file.seek(min(offset, 2**43))
-        found, _ = _survey(file)
-    names = {1: "vectors", 2: "matrices"}
-    require(found == dimensions, f"wanted {names[dimensions]} and got {names[found]}")
+def _unpacked(location: str, dimensions: int) -> Array:
+    import kaldi_native_io
+
     try:
         reader = kaldi_native_io.FloatMatrix if dimensions == 2 else kaldi_native_io.FloatVector
-        array = np.array(reader.read(f"{path}:{offset}").numpy())
+        return np.array(reader.read(location).numpy())
     except RuntimeError:
         raise ArasidError("the entry is damaged") from None
+
+
+def _read_whole(path: str, offset: int, dimensions: int) -> Array:
+    with open(path, "rb") as file:  # noqa: PTH123
+        file.seek(min(offset, 2**43))
+        entry, names = _survey(file), {1: "vectors", 2: "matrices"}
+        require(entry.dimensions == dimensions, f"wanted {names[dimensions]} and got {names[entry.dimensions]}")
+        if entry.float_shape:
+            array = np.empty(entry.float_shape, "<f4")
+            file.seek(entry.end - array.nbytes)
+            file.readinto(array.ravel().data)
+        else:
+            array = _unpacked(f"{path}:{offset}", dimensions)
     require(np.isfinite(array).all(), "the entry holds NaN or infinity")
     return array
 
@@ -148,4 +166,4 @@ def read_archive(path: Path, dimensions: int) -> Iterator[tuple[str, Array]]:
             offset = file.seek(file.tell() - len(head) + head.index(key) + len(key) + 1)
             name = key.decode(errors="replace")
             yield name, read_entry(name, f"{path}:{offset}", dimensions)
-            file.seek(_survey(file)[1])
+            file.seek(_survey(file).end)

@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
+
 from arasid.arrays import RATE, Array, seeded
 from arasid.audio.files import audio_seconds, encode_audio, read_audio, read_channels
 from arasid.errors import ArasidError, describe, require
@@ -18,6 +20,7 @@ from arasid.rooms.response import reverberate as in_room
 COPY_COMMAND = "arasid-recipe reverberate "
 MOST_OVERSHOOT_S = 0.5
 FANS = 32
+STEP = 2.0**-15
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,8 @@ class Copy:
         except ValueError:
             raise ArasidError(f"cannot read the command '{command}'") from None
 
-    def wav(self) -> bytes:
+    def samples(self) -> Array:
+        """Shaped (samples,), and cut to 16 bits, so that they are the same in process as through the command."""
         samples = _cut(_recording(self.source), self.start, self.end, self.channel)
         if self.response:
             samples = in_room(samples, _small_file(self.response))
@@ -53,12 +57,14 @@ class Copy:
             rng, count = seeded(self.seed), len(samples)
             noise = excerpt(_small_file(self.noise) if self.noise else _fan(int(rng.integers(FANS))), rng, count)
             samples = add_noise(samples, noise, self.snr_db)
-        return encode_audio(samples)
+        peak = max(1.0, samples.max(initial=0), -samples.min(initial=0))
+        steps = np.floor(samples / np.float32(peak * STEP))
+        return np.minimum(steps, 1 / STEP - 1, out=steps) * STEP
 
 
 def reverberate(fields: list[str]) -> None:
     """The command that `Copy.command` writes."""
-    sys.stdout.buffer.write(Copy.parse(f"{COPY_COMMAND}{shlex.join(['--', *fields])} |").wav())
+    sys.stdout.buffer.write(encode_audio(Copy.parse(f"{COPY_COMMAND}{shlex.join(['--', *fields])} |").samples()))
 
 
 @lru_cache(maxsize=FANS)
@@ -76,7 +82,7 @@ def _recording(source: str) -> Array:
     if not source.endswith("|"):
         return read_channels(Path(source))
     if source.startswith(COPY_COMMAND):
-        return read_channels(Copy.parse(source).wav(), source)
+        return Copy.parse(source).samples()[:, None]
     done = subprocess.run(["bash", "-o", "pipefail", "-c", source[:-1]], stdin=subprocess.DEVNULL, capture_output=True)
     complaint = done.stderr.decode(errors="replace").strip()[-300:]
     require(done.returncode == 0, f"the command '{source}' ended with status {done.returncode}. {complaint}".strip())

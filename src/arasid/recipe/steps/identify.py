@@ -43,9 +43,9 @@ def score_chunk(folder: Path, fusions: Sequence[Fusion], task: tuple[tuple[Path,
     """Shaped (1 + fusions, windows, people): first the unreverberated model alone. NaN where there was no speech."""
     speakers, windows = task
     scores = np.full((1 + len(fusions), len(windows), len(speakers)), np.nan, np.float32)
-    for row, read in enumerate(windows):
-        if len(features := read()):
-            raw = _scorer(folder, speakers)(load_system(folder).embed_features(features)).mean(axis=1)
+    if heard := {row: features for row, read in enumerate(windows) if len(features := read())}:
+        tables = _scorer(folder, speakers)(load_system(folder).embed_features(list(heard.values()))).mean(axis=2)
+        for row, raw in zip(heard, tables, strict=True):
             scores[:, row] = [raw[:, 0], *(fusion(raw) for fusion in fusions)]
     return scores
 

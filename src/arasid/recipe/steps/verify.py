@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from itertools import product
 from pathlib import Path
 
@@ -24,7 +24,7 @@ from arasid.recipe.report.results import Result, write_results
 from arasid.recipe.report.verification import Trials, verification_results
 from arasid.rooms.banks import NO_BANK
 from arasid.rooms.blind import RoomEstimate
-from arasid.systems.base import System
+from arasid.systems.base import EmbeddingScorer, System
 from arasid.systems.multicondition import true_room
 
 log = logging.getLogger(__name__)
@@ -57,24 +57,29 @@ class Test:
     speakers: Sequence[Path]
 
 
+@lru_cache(maxsize=1)  # neighbouring chunks have the same speakers
+def _scorers(folder: Path, paths: tuple[Path, ...]) -> dict[str, EmbeddingScorer]:
+    systems, speakers = load_system(folder).variants, read_speakers(paths)
+    return {kind: system.scorer(speakers) for (kind, setup), system in systems.items() if setup == "baseline"}
+
+
 def score_chunk(folder: Path, variants: Sequence[Variant], tests: Sequence[Test]) -> Array:
     """Shaped (variants, the chunk's trials). Setups that choose the same models share their scores."""
     columns = {path: column for column, path in enumerate(sorted({path for test in tests for path in test.speakers}))}
-    systems, speakers, scores = load_system(folder).variants, read_speakers(list(columns)), []
-    scorers = {
-        kind: (system, system.scorer(speakers)) for (kind, setup), system in systems.items() if setup == "baseline"
-    }
-    for test in tests:
-        table = np.full((len(variants), len(test.speakers)), np.nan, np.float32)
-        if test.room and len(features := test.read()):
-            rooms = {False: test.room, True: true_room(test.utterance.rt60)}
-            choices = [(v.kind, systems[v.kind, v.setup].condition_in(rooms[v.oracle])) for v in variants]
-            for kind, condition in set(choices):
-                system, score = scorers[kind]
-                best = score(system.embed_features(features, condition)).mean(axis=1).max(axis=1)
-                table[[choice == (kind, condition) for choice in choices]] = best[[columns[p] for p in test.speakers]]
-        scores.append(table)
-    return np.hstack(scores)
+    systems, scorers = load_system(folder).variants, _scorers(folder, tuple(columns))
+    features, choosers = dict[int, Array](), dict[tuple[str, str], dict[int, list[int]]]()
+    for row, test in enumerate(tests):
+        if test.room and len(own := test.read()):
+            features[row], rooms = own, {False: test.room, True: true_room(test.utterance.rt60)}
+            for number, variant in enumerate(variants):
+                condition = systems[variant.kind, variant.setup].condition_in(rooms[variant.oracle])
+                choosers.setdefault((variant.kind, condition), {}).setdefault(row, []).append(number)
+    table = np.full((len(variants), len(tests), len(columns)), np.nan, np.float32)
+    for (kind, condition), rows in choosers.items():
+        embeddings = systems[kind, "baseline"].embed_features([features[row] for row in rows], condition)
+        for (row, numbers), best in zip(rows.items(), scorers[kind](embeddings).mean(axis=2).max(axis=2), strict=True):
+            table[numbers, row] = best
+    return np.hstack([table[:, row, [columns[path] for path in test.speakers]] for row, test in enumerate(tests)])
 
 
 def _write_column(path: Path, pairs: Sequence[tuple[str, str, bool]], values: Iterable[str]) -> None:
