@@ -49,7 +49,8 @@ for module in pkgutil.walk_packages(arasid.__path__, "arasid."):
             print(module.name, error)
 """
     refused = dict(line.split(" ", 1) for line in light(sys.executable, "-c", script).stdout.splitlines())
-    assert {name.rpartition(".")[2] for name in refused} == {"p56", "warping", "gmm_kernel", "plate", "schroeder"}
+    kernels = {"p56", "warping", "gmm_kernel", "mix_kernel", "plate", "schroeder"}
+    assert {name.rpartition(".")[2] for name in refused} == kernels
     assert all(ADVICE in message for message in refused.values())
 
 

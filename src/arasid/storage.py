@@ -3,7 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
 
@@ -71,8 +71,13 @@ def save(folder: Path, thing: object, *, compact: bool = False) -> None:
 def read_description(folder: Path) -> Description:
     """In today's format, whichever it was written in."""
     require((folder / DESCRIPTION).is_file(), f"{folder} is not a model folder: it has no {DESCRIPTION}")
+    return _described(folder, read_text(folder / DESCRIPTION))
+
+
+@lru_cache(maxsize=8)  # every answer asks whether the model has changed
+def _described(folder: Path, text: str) -> Description:
     try:
-        fields = msgspec.json.decode(read_text(folder / DESCRIPTION), type=dict)
+        fields = msgspec.json.decode(text, type=dict)
         require(fields.get("format", 0) <= FORMAT, f"{folder} was made by a newer arasid; upgrade to read it")
         found = decode(fields, Description)
         if found.format < FORMAT:

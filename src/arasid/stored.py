@@ -70,6 +70,12 @@ def subclass_named(base: type, kind: object) -> type | None:
     return next((cls for cls, names in NAMES.items() if names.kind == kind and issubclass(cls, base)), None)
 
 
+@cache
+def _has_stored_kinds(hint: Any, _registered: int) -> bool:
+    """Asked anew once another kind is registered."""
+    return isinstance(hint, type) and any(issubclass(cls, hint) for cls in NAMES)
+
+
 def decode(content: Any, hint: Any, other: Callable[[type, Any], object] | None = None, place: str = "") -> Any:
     """The inverse of `encode`. Raises ValueError, with the place, for any key that is unknown or missing."""
 
@@ -91,7 +97,7 @@ def decode(content: Any, hint: Any, other: Callable[[type, Any], object] | None 
         return tuple(inner(item, own, number) for number, (item, own) in enumerate(pairs))
     if get_origin(hint) is dict:
         return {key: inner(item, get_args(hint)[1], key) for key, item in shaped(dict).items()}
-    if not (isinstance(hint, type) and any(issubclass(cls, hint) for cls in NAMES)):
+    if hint not in NAMES and not _has_stored_kinds(hint, len(NAMES)):
         return shaped(hint)
     given, within = dict(shaped(dict)), f" in {place}" if place else ""
     cls = hint if hint in NAMES else subclass_named(hint, given.pop(TYPE, None))

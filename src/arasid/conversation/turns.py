@@ -13,6 +13,7 @@ from arasid.conversation.grouping import viterbi
 from arasid.conversation.household import Household, ScoredWindow, pooled
 from arasid.frontend.quality import DETECTION, Quality
 from arasid.scoring.decision import LLR_MIN_DIFFERENCE, Thresholds
+from arasid.threads import in_order
 
 CHUNK = 60 * RATE
 CELL = RATE // 2
@@ -57,9 +58,10 @@ def _label_cells(household: Household, thresholds: Thresholds, audio: Array, cel
     evidence, overlap = np.zeros((len(cells), len(household.names) + 1)), np.full(len(cells), -1.0)
     neutral = NEUTRAL_LLR if household.model.calibration else thresholds.min_score
     scale = LLR_MIN_DIFFERENCE / max(thresholds.min_difference, 0.05)
-    for row, (start, end) in enumerate(cells):
-        first = max(cells[0][0], min((start + end - WINDOW) // 2, cells[-1][1] - WINDOW))
-        if heard := household.score_audio(audio[first : min(first + WINDOW, cells[-1][1])]):
+    firsts = (max(cells[0][0], min((start + end - WINDOW) // 2, cells[-1][1] - WINDOW)) for start, end in cells)
+    windows = (audio[first : min(first + WINDOW, cells[-1][1])] for first in firsts)
+    for row, heard in enumerate(in_order(household.score_audio, windows)):
+        if heard:
             evidence[row, :-1] = np.clip(scale * (heard.evidence.scores - neutral), -MOST_EVIDENCE, MOST_EVIDENCE)
             overlap[row] = heard.overlap
     after_pause = np.array([True] + [cell[0] > before[1] for before, cell in pairwise(cells)])

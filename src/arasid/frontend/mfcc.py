@@ -1,6 +1,5 @@
 """Mel cepstra as HTK or Kaldi computes them, with c0 or the log-energy first."""
 
-from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from arasid.arrays import Array
 from arasid.errors import require
 from arasid.frontend.settings import FrontEnd
-from arasid.frontend.spectrum import frame_power, power_of, spectrum_blocks, used_bins
+from arasid.frontend.spectrum import frame_power, spectrum_blocks, used_bins
 
 INT16_SCALE = 32768.0  # both toolkits keep 16-bit sample values, and their floors assume it
 KALDI_FLOOR = float(np.finfo(np.float32).eps)
@@ -54,18 +53,21 @@ def _level_gain(samples: Array, settings: FrontEnd) -> float:
 
 
 def cepstra(
-    samples: Array, settings: FrontEnd, spectra: Iterable[Array] | None = None, full_scale: float = INT16_SCALE
+    samples: Array, settings: FrontEnd, magnitudes: Array | None = None, full_scale: float = INT16_SCALE
 ) -> Array:
-    """Static features (frames, features), after scaling the level. `spectra` saves work where the caller has them."""
+    """Static features (frames, features), after scaling the level.
+
+    `magnitudes` (frames, bins) saves work where the caller has those of `spectrum_blocks`.
+    """
     gain, filters = full_scale * _level_gain(samples, settings), mel_filters(settings)
-    size_of, scale, floor = (np.abs, gain, 1.0) if settings.style == "htk" else (power_of, gain**2, KALDI_FLOOR)
-    blocks = spectrum_blocks(samples, settings) if spectra is None else spectra
-    features = np.concatenate([size_of(block) @ filters for block in blocks])
-    features *= scale
+    power, floor = (1, 1.0) if settings.style == "htk" else (2, KALDI_FLOOR)
+    blocks = map(np.abs, spectrum_blocks(samples, settings)) if magnitudes is None else [magnitudes]
+    features = np.concatenate([(block if power == 1 else np.square(block)) @ filters for block in blocks])
+    features *= gain**power
     np.log(np.maximum(features, floor, out=features), out=features)
     if settings.num_ceps:
         features = features @ cosine_transform(settings)
     if settings.use_energy:
-        power = frame_power(samples, settings, centred=settings.style == "kaldi")
-        features[:, 0] = np.log(np.maximum(power * (settings.window_samples * gain**2), floor))
+        energy = frame_power(samples, settings, centred=settings.style == "kaldi")
+        features[:, 0] = np.log(np.maximum(energy * (settings.window_samples * gain**2), floor))
     return features

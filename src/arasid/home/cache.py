@@ -34,12 +34,14 @@ class ModelCache:
         require_libraries(self._opened.preset)
         return self._store.cached([person], "voice", self._key(person), enroll)
 
-    def _shift(self, manifest: Manifest) -> float:
+    def _shift(self, manifest: Manifest, fitted: float | None = None) -> float:
         recorded = recorded_members(manifest.members, [talker.name for talker in manifest.calibration])
         if not recorded or not self.model.guest_threshold:
             return 0.0
 
         def refit() -> dict[str, Array]:
+            if fitted is not None:
+                return {"shift": np.array(fitted)}
             takes = [
                 Labelled(person.name, f"take {take.id[:8]}", samples)
                 for person in manifest.calibration
@@ -50,11 +52,11 @@ class ModelCache:
         people = recorded + manifest.calibration
         return float(self._store.cached(people, "room", self._key(*people), refit)["shift"])
 
-    def fill(self, manifest: Manifest) -> None:
-        """Makes now whatever the next answer would otherwise wait for."""
+    def fill(self, manifest: Manifest, shift: float | None = None) -> None:
+        """Makes now whatever the next answer would otherwise wait for. `shift` spares a fit that has been made."""
         for person in manifest.members:
             self._speaker(person)
-        self._shift(manifest)
+        self._shift(manifest, shift)
 
     def unshifted(self, people: tuple[Person, ...]) -> Household:
         """A household of just `people`, as if `calibrate` had never run."""

@@ -254,7 +254,7 @@ class Home:
             )
             manifest = dataclasses.replace(manifest, calibration=tuple(people))
             self.store.commit(manifest, erase=self.store.takes_of(role="calibration"))
-            cache.fill(manifest)
+            cache.fill(manifest, report.shift)
         return report
 
     def reset_calibration(self) -> None:

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypeVar, get_args
 
@@ -169,8 +170,13 @@ def _from_format_1(content: dict[str, Any]) -> None:
 
 def read_manifest(path: Path) -> Manifest:
     """Reads any released format. Raises ValueError, with the cause, for a damaged file."""
+    return _parsed(path, path.read_bytes())
+
+
+@lru_cache(maxsize=1)  # every answer asks whether the home has changed
+def _parsed(path: Path, text: bytes) -> Manifest:
     try:
-        content = json.loads(path.read_bytes())
+        content = json.loads(text)
         _expect("format" in content, "missing key 'format'")
         version = content.pop("format")
         require(version <= FORMAT, f"{path.parent} was made by a newer arasid; upgrade to open it")

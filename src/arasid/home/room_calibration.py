@@ -13,6 +13,7 @@ from arasid.frontend.quality import without_long_pauses
 from arasid.home.manifest import Person
 from arasid.scoring.guests import GUEST_RATE
 from arasid.scoring.room import ErrorRates, RoomTrials, error_rates, fit_shift, left_out_rates, stranger_margins
+from arasid.threads import in_order
 
 log = logging.getLogger(__name__)
 
@@ -42,13 +43,17 @@ def recorded_members(members: Sequence[Person], talkers: Sequence[str]) -> tuple
 
 def room_trials(household: Household, recordings: Sequence[Labelled]) -> RoomTrials:
     """Every window of one voice at a time."""
-    model, rows = household.model, []
-    for number, recording in enumerate(recordings):
-        for window in pieces(recording.samples, WINDOW):
-            segment = model.embed(window)
-            if segment and not (model.overlap and model.overlap.excess(without_long_pauses(window)) > 0):
-                own = household.names.index(recording.talker) if recording.talker in household.names else -1
-                rows.append((*household.scorer.calibrated(segment), own, recording.talker, number))
+    model, columns = household.model, {name: column for column, name in enumerate(household.names)}
+
+    def row(item: tuple[int, Array]) -> tuple[object, ...]:
+        number, window = item
+        segment, talker = model.embed(window), recordings[number].talker
+        if not segment or (model.overlap and model.overlap.excess(without_long_pauses(window)) > 0):
+            return ()
+        return *household.scorer.calibrated(segment), columns.get(talker, -1), talker, number
+
+    windows = ((number, window) for number, own in enumerate(recordings) for window in pieces(own.samples, WINDOW))
+    rows = list(filter(None, in_order(row, windows)))
     require(rows, "the calibration recordings hold no speech")
     return RoomTrials(*map(np.array, zip(*rows, strict=True)))
 

@@ -98,16 +98,19 @@ def _wet_signals(dry: Array, bank: Bank, rate: int) -> Iterator[Array]:
 
 def bank_frames(samples: Array, settings: FrontEnd, bank: Bank) -> Iterator[Array]:
     """The model frames of each copy in turn, all under the clean recording's voice-activity mask."""
+    from arasid.rooms.mix_kernel import mixed_magnitudes
+
     dry, voiced = clean(samples, settings)
-    dry_spectra = [block.copy() for block in spectrum_blocks(dry, settings)]
-    yield model_frames(Features(cepstra(dry, settings, dry_spectra), voiced), settings)
+    dry_spectra, mixed = np.concatenate(list(spectrum_blocks(dry, settings))), np.empty_like(dry)
+    yield model_frames(Features(cepstra(dry, settings, np.abs(dry_spectra)), voiced), settings)
     for wet in _wet_signals(dry, bank, settings.sample_frequency):
         change = wet - dry
-        changes = [block.copy() for block in spectrum_blocks(change, settings)]
+        changes = np.concatenate(list(spectrum_blocks(change, settings)))
         # The STFT is linear, so every wet/dry mix of one response shares these two transforms.
         for mix in bank.mixes:
-            spectra = (base + mix * block for base, block in zip(dry_spectra, changes, strict=True))
-            yield model_frames(Features(cepstra(dry + mix * change, settings, spectra), voiced), settings)
+            np.add(np.multiply(change, mix, out=mixed), dry, out=mixed)
+            static = cepstra(mixed, settings, mixed_magnitudes(dry_spectra, changes, mix))
+            yield model_frames(Features(static, voiced), settings)
 
 
 def bank_audio(samples: Array, bank: Bank) -> Iterator[Array]:

@@ -1,6 +1,7 @@
 """The threshold that keeps guests out. A guest who is recorded like the members lifts all their scores, and so it."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from statistics import NormalDist
 from typing import TypeAlias
 
@@ -31,6 +32,12 @@ def context(scores: Array, qualities: Array) -> Array:
     return np.concatenate([others[..., None], qualities], axis=-1)
 
 
+@lru_cache
+def _row_for(members: int, sizes: tuple[int, ...], rows: Rows) -> Array:
+    shares = [np.interp(np.log(members), np.log(sizes), one) for one in np.eye(len(sizes))]
+    return np.array(shares) @ np.array(rows)
+
+
 @stored("guest-threshold", "sizes lifts levels only_raises")
 @dataclass(frozen=True)
 class GuestThreshold:
@@ -44,17 +51,13 @@ class GuestThreshold:
     only_raises: bool = False
     """For levels that were set without the lift."""
 
-    def _for(self, members: int, rows: Rows) -> Array:
-        shares = [np.interp(np.log(members), np.log(self.sizes), one) for one in np.eye(len(self.sizes))]
-        return np.array(shares) @ np.array(rows)
-
     def lift(self, scores: Array, qualities: Array) -> Array:
         """Shaped as `scores` (..., members): what this stretch adds to each member's `level`."""
-        line = self._for(scores.shape[-1], self.lifts)
+        line = _row_for(scores.shape[-1], self.sizes, self.lifts)
         lift = context(scores, qualities)[..., : len(line) - 1] @ line[:-1] + line[-1]
         return np.maximum(lift, 0) if self.only_raises else lift
 
     def level(self, guest_rate: float, members: int, asked: int) -> float:
         """The usual threshold in a home of `members`, of whom a guest may be taken for `asked`."""
-        intercept, slope = self._for(members, self.levels)
+        intercept, slope = _row_for(members, self.sizes, self.levels)
         return float(intercept + slope * deviate(guest_rate, asked))

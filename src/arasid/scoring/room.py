@@ -64,10 +64,14 @@ def _judged_as_strangers(trials: RoomTrials) -> Array:
 
 def fit_shift(guests: GuestThreshold, trials: RoomTrials) -> float:
     """Up as far as these strangers need, or down to them less an allowance for those who were not heard."""
-    trials = trials.rows(_judged_as_strangers(trials))
-    if not (talkers := len(set(trials.talker))):
+    judged = _judged_as_strangers(trials)
+    return _shift_for(stranger_margins(guests, trials, GUEST_RATE)[judged], trials.talker[judged])
+
+
+def _shift_for(margins: Array, whose: Array) -> float:
+    if not (talkers := len(np.unique(whose))):
         return 0.0
-    needed = np.quantile(stranger_margins(guests, trials, GUEST_RATE), 1 - GUEST_RATE, method="higher")
+    needed = np.quantile(margins, 1 - GUEST_RATE, method="higher")
     return float(
         needed if needed > 0 else np.clip(needed + ALLOWANCE / np.sqrt(max(talkers - 1, 1e-9)), -MOST_LOWERING, 0)
     )
@@ -82,5 +86,7 @@ def error_rates(guests: GuestThreshold, trials: RoomTrials, guest_rate: float, s
 
 def left_out_rates(guests: GuestThreshold, trials: RoomTrials, guest_rate: float) -> ErrorRates:
     """With each talker's windows judged by a fit to the other talkers'."""
-    shifts = {talker: fit_shift(guests, trials.rows(trials.talker != talker)) for talker in set(trials.talker)}
+    margins, judged = stranger_margins(guests, trials, GUEST_RATE), _judged_as_strangers(trials)
+    others = {talker: judged & (trials.talker != talker) for talker in set(trials.talker)}
+    shifts = {talker: _shift_for(margins[rows], trials.talker[rows]) for talker, rows in others.items()}
     return error_rates(guests, trials, guest_rate, np.array([shifts[talker] for talker in trials.talker]))

@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import json
 import os
 from collections.abc import Callable, Collection, Iterable
 from contextlib import ExitStack, suppress
@@ -63,7 +62,7 @@ class _Cleaner:
             return line
         self.erased.scores += 1
         event["scores"] = {name: score for name, score in scores.items() if not self._is_them(name)}
-        return json.dumps(event, ensure_ascii=False).encode() + b"\n"
+        return msgspec.json.format(msgspec.json.encode(event), indent=0) + b"\n"
 
 
 def _rewrite(path: Path, is_them: Callable[[str], bool]) -> Erased:
