@@ -33,7 +33,7 @@ class Embedder:
         return None
 
     def prepare(self) -> None:
-        """Does now whatever the first embedding would wait for."""
+        """Starts on whatever the first embedding would wait for."""
 
     def features(self, samples: Array) -> Array:
         """Rows that stand for the speech in `samples` (samples,); none if there is no speech."""

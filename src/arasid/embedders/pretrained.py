@@ -82,7 +82,7 @@ class OnnxEmbedder(PretrainedEmbedder):
         return OnnxNetwork(self.network, self.source)
 
     def prepare(self) -> None:
-        self._onnx.session()
+        self._onnx.open_soon()
 
     @cached_property
     def _session(self) -> Any:

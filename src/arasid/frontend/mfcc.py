@@ -57,12 +57,12 @@ def cepstra(
 ) -> Array:
     """Static features (frames, features), after scaling the level.
 
-    `magnitudes` (frames, bins) saves work where the caller has those of `spectrum_blocks`.
+    `magnitudes` (frames, bins) saves work where the caller has those of `spectrum_blocks`. It is overwritten.
     """
     gain, filters = full_scale * _level_gain(samples, settings), mel_filters(settings)
     power, floor = (1, 1.0) if settings.style == "htk" else (2, KALDI_FLOOR)
     blocks = map(np.abs, spectrum_blocks(samples, settings)) if magnitudes is None else [magnitudes]
-    features = np.concatenate([(block if power == 1 else np.square(block)) @ filters for block in blocks])
+    features = np.concatenate([(block if power == 1 else np.square(block, out=block)) @ filters for block in blocks])
     features *= gain**power
     np.log(np.maximum(features, floor, out=features), out=features)
     if settings.num_ceps:

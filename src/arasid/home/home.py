@@ -33,7 +33,6 @@ from arasid.study.labels import audacity_line, spans_of
 from arasid.study.report import By, Report, report
 from arasid.study.transcripts import NamedTranscript, read_transcript, with_names
 from arasid.systems.shipped import room_estimator
-from arasid.threads import start
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +46,7 @@ def _answers(
 ) -> Iterator[Answer]:
     """The options are the pipeline's."""
     if vectors := household.model.system.vectors:
-        start(vectors.embedder.prepare)  # a network loads while the first audio is read and its speech is found
+        vectors.embedder.prepare()  # a network loads while the first audio is read and its speech is found
     stream = open_source(source, rate)
     heard = Recording(household, name_of(source), stream.channels, **options)
     for block in stream.blocks:

@@ -5,6 +5,7 @@ from typing import Any
 
 from arasid.arrays import Array
 from arasid.errors import ArasidError
+from arasid.threads import start
 
 
 class OnnxNetwork:
@@ -13,6 +14,13 @@ class OnnxNetwork:
     def __init__(self, content: Array | bytes, name: str) -> None:
         self._content, self._name, self._opening = content, name, threading.Lock()
         self._session: Any = None
+
+    def open_soon(self) -> None:
+        """Makes the session on another core, if there is one."""
+        if self._session is None:
+            import onnxruntime  # noqa: F401  # here, since two threads that import only hold each other up
+
+            start(self.session)
 
     def session(self) -> Any:
         """An `InferenceSession` of one thread: separate pieces of audio share cores better than one piece's layers."""

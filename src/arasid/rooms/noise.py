@@ -7,7 +7,7 @@ from arasid.arrays import RATE, Array
 from arasid.rooms.statistical import colouring
 
 
-def machine_noise(rng: np.random.Generator, count: int) -> Array:
+def machine_noise(rng: "np.random.Generator", count: int) -> Array:
     """A fan's sloping hiss, half the time with a motor's or the mains' harmonics on it."""
     size = fourier.fast_size(max(count, 512))
     hertz = np.maximum(np.fft.rfftfreq(size, 1 / RATE), rng.uniform(40, 300))
@@ -23,7 +23,7 @@ def machine_noise(rng: np.random.Generator, count: int) -> Array:
     return (noise / np.abs(noise).max(initial=1e-12)).astype(np.float32)
 
 
-def excerpt(recording: Array, rng: np.random.Generator, count: int) -> Array:
+def excerpt(recording: Array, rng: "np.random.Generator", count: int) -> Array:
     """`count` samples from a random place, going round as often as needed."""
     start = int(rng.integers(len(recording)))
     first = recording[start : start + count]

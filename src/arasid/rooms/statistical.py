@@ -15,13 +15,13 @@ def _octave_curve(values: Array, size: int) -> Array:
     return np.interp(position, np.linspace(0, len(OCTAVES_HZ) - 1, len(values)), values)
 
 
-def colouring(rng: np.random.Generator, spread_db: float, size: int) -> Array:
+def colouring(rng: "np.random.Generator", spread_db: float, size: int) -> Array:
     """A random gain at each FFT bin: a broad shape with third-octave ripple on it."""
     shape = _octave_curve(rng.normal(0, spread_db, 5), size) + _octave_curve(rng.normal(0, spread_db / 2, 22), size)
     return 10 ** (shape / 20)
 
 
-def statistical_response(rng: np.random.Generator, rt60: float, drr_db: float) -> Array:
+def statistical_response(rng: "np.random.Generator", rt60: float, drr_db: float) -> Array:
     """A direct path, a few discrete reflections, and decaying noise whose treble dies first (Polack's model)."""
     size = fourier.fast_size(round((1.1 * rt60 + 0.05) * RATE))
     time = np.arange(size) / RATE
@@ -40,7 +40,7 @@ def statistical_response(rng: np.random.Generator, rt60: float, drr_db: float) -
     return tail.astype(np.float32)
 
 
-def through_microphone(samples: Array, rng: np.random.Generator, spread_db: float = 3.0) -> Array:
+def through_microphone(samples: Array, rng: "np.random.Generator", spread_db: float = 3.0) -> Array:
     """Random colouring, often with thin bass, and sometimes with the top of the band missing."""
     size = 512
     hertz = np.maximum(np.fft.rfftfreq(size, 1 / RATE), 1)
