@@ -120,3 +120,8 @@ def test_the_runner_has_kaldis_call_and_logs(tmp_path):
     run("utils/run.py", "--pick", "failed", "JOB=1:3", log, "echo", "again")
     assert ["again" in path.read_text() for path in sorted(log.parent.iterdir())] == [False, True, True]
     assert "must hold JOB" in run("utils/run.py", "JOB=1:2", tmp_path / "log", "true", status=1).stderr
+
+
+def test_help_lists_options_with_digits_and_installs_nothing():
+    assert "\n  --an4 " in run("egs/builtin/run.sh", "--help").stdout
+    assert "Usage: utils/setup_env.sh" in run("utils/setup_env.sh", "--help", env={"ARASID_ENV": ""}).stdout

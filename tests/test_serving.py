@@ -4,12 +4,13 @@ import http.client
 import json
 import shutil
 import socket
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
 import numpy as np
 import pytest
-from helpers import READERS, eventually, m4a, reader, snapshot, wav
+from helpers import READERS, eventually, free_port, m4a, reader, snapshot, wav
 from live import serving, speech
 
 from arasid import ArasidError, Home
@@ -17,6 +18,8 @@ from arasid.arrays import RATE
 from arasid.audio.files import encode_audio
 from arasid.service.endpoints import Endpoint
 from arasid.service.guard import is_loopback, token_for
+from arasid.service.proxy import TextOptions
+from arasid.service.serving import ServeSettings, serve
 from arasid.service.web import MOST_IN_FLIGHT, MOST_MIB, MOST_SECONDS
 
 TOKEN = "0123456789abcdef"
@@ -158,3 +161,12 @@ def test_a_token_is_asked_of_every_request_and_an_empty_home_is_unhealthy(tmp_pa
 def test_a_port_in_use_is_said_plainly(server):
     with pytest.raises(ArasidError, match=f"127.0.0.1:{server.http}: Address already in use$"):
         Endpoint("127.0.0.1", server.http).bind()
+
+
+def test_a_signal_just_before_the_server_takes_over_ends_it(family):
+    ports, stop = (Endpoint("127.0.0.1", port) for port in (0, 0, free_port())), threading.Event()
+    settings = ServeSettings(*ports, None, TextOptions(name_in_text=True), None)
+    arguments = family, settings, stop, lambda said: "Wyoming" in said and stop.set()
+    (thread := threading.Thread(target=serve, args=arguments, daemon=True)).start()
+    thread.join(60)
+    assert stop.is_set() and not thread.is_alive()

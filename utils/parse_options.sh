@@ -5,8 +5,8 @@
 
 usage() {
   sed -n -e '/parse_options\.sh"\{0,1\}$/q' -e '/step\.sh"/q' -e '/recipe\.sh"/q' -e '/^#!/d' -e '/^# shellcheck/d' -e '/^set -/d' -e '/^\. /d' \
-    -e 's/^# \{0,1\}//p' -e 's/^\([a-z_]*\)=/  --\1 /p' "$0" |
-    sed -e ':again' -e 's/^\(  --[a-z-]*\)_/\1-/' -e 't again'
+    -e 's/^# \{0,1\}//p' -e 's/^\([a-z][a-z0-9_]*\)=/  --\1 /p' "$0" |
+    sed -e ':again' -e 's/^\(  --[a-z0-9-]*\)_/\1-/' -e 't again'
   [ -z "${_more_usage:-}" ] || echo "$_more_usage"
 }
 

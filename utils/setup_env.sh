@@ -4,6 +4,8 @@
 set -euo pipefail
 # shellcheck source=path.sh
 . "$(dirname "$0")/../path.sh"
+# shellcheck source=utils/parse_options.sh
+. "$(dirname "$0")/parse_options.sh"
 
 if [ "$ARASID_ENV" != "$ARASID_ROOT/.venv" ]; then
   [ -x "$ARASID_ENV/bin/arasid-recipe" ] && exit 0

@@ -21,7 +21,7 @@ launch() {
   command -v arasid-recipe >/dev/null || die "arasid is not installed; run utils/setup_env.sh"
   while read -r _name; do
     _options+=("--${_name//_/-}=${!_name}")
-  done < <(sed -n 's/^\([a-z_]*\)=.*/\1/p' "$0")
+  done < <(sed -n 's/^\([a-z][a-z0-9_]*\)=.*/\1/p' "$0")
   _name=${0##*/}
   exec arasid-recipe "${_name%.sh}" ${_options[@]+"${_options[@]}"} -- "$@"
 }

@@ -85,8 +85,11 @@ def serve(home: Served, settings: ServeSettings, stop: threading.Event, say: Cal
             if proxied:
                 stack.callback((await asyncio.start_server(proxied[0].serve, sock=proxied[1])).close)
                 say(f"Wyoming on tcp://{_bound(proxied[1])}")
+            serving = asyncio.create_task(server.serve([web]))
+            await asyncio.sleep(0)  # uvicorn now has the signals; one that came before that is in `stop`
+            server.should_exit |= stop.is_set()
             say(f"HTTP on http://{_bound(web)}")
-            await server.serve([web])
+            await serving
 
         if not stop.is_set():
             asyncio.run(run())
