@@ -158,39 +158,45 @@ def run_television(arguments):
         print(f"homes of {size}: {daily:.1f} false names a day over {hours:g} home-hours, at minutes {false}")
 
 
-def _talk_for_hours(arguments, acoustics, speech):
+def _talk_for_hours(hours, talking, acoustics, speech):
     """Turns of 2 to 8 s, each from a random place in its reader's speech and in the room."""
-    rng, left = acoustics.rng, round(arguments.hours * 3600 * RATE)
+    rng, left = acoustics.rng, round(hours * 3600 * RATE)
     while left > 0:
         turns = [_excerpt(speech[rng.integers(len(speech))], rng.uniform(2, 8), rng) for _ in range(8)]
         heard = [acoustics.reverberate(np.pad(turn / turn.std(), (0, RATE // 2)), 2) for turn in turns]
         talk = acoustics.add_noise(np.concatenate(heard), 20, 2)
-        hush = 5e-4 * rng.standard_normal(round(len(talk) * (1 / arguments.talking - 1)), np.float32)
+        hush = 5e-4 * rng.standard_normal(round(len(talk) * (1 / talking - 1)), np.float32)
         part = np.concatenate([(0.05 * talk / talk.std()).clip(-1, 1), hush])[:left]
         left -= len(part)
         yield part
 
 
-def run_scale(arguments):
-    corpus, acoustics = arguments.folder, Acoustics(arguments.folder)
-    cast = dict(islice(talkers(corpus / READERS).items(), arguments.talkers))
+def write_long_talk(path, corpus, hours, size, talking=1):
+    """`size` readers talk for a share `talking` of the time. Gives the enrolments of up to three, but never of all."""
+    everyone = talkers(corpus / READERS)
+    cast = dict(islice(everyone.items(), size))
     speech = [_all_speech(corpus / READERS / name) for name in cast]
-    members = {name: talker.enrolment for name, talker in islice(cast.items(), min(3, len(cast) - 1))}
-    absent = {"absent": list(talkers(corpus / READERS).values())[-1].enrolment}
-    with home_of(arguments, members or absent) as home, tempfile.NamedTemporaryFile(suffix=".wav") as file:
-        with soundfile.SoundFile(file.name, "w", RATE, 1, "PCM_16") as recording:
-            for part in _talk_for_hours(arguments, acoustics, speech):
-                recording.write(part)
+    with soundfile.SoundFile(path, "w", RATE, 1, "PCM_16") as recording:
+        for part in _talk_for_hours(hours, talking, Acoustics(corpus), speech):
+            recording.write(part)
+    members = {name: talker.enrolment for name, talker in islice(cast.items(), min(3, size - 1))}
+    return members or {"absent": list(everyone.values())[-1].enrolment}
+
+
+def run_scale(arguments):
+    with tempfile.NamedTemporaryFile(suffix=".wav") as file:
+        members = write_long_talk(file.name, arguments.folder, arguments.hours, arguments.talkers, arguments.talking)
         command = ["listen", "-", "--no-log"] if arguments.live else ["identify", file.name]
-        timed = ["/usr/bin/time", "-f", "%U %S %M", ARASID, *command, "--json", "--home", home.path]
-        done = subprocess.run(timed, stdin=file, capture_output=True, text=True, check=True)
+        with home_of(arguments, members) as home:
+            timed = ["/usr/bin/time", "-f", "%U %S %M", ARASID, *command, "--json", "--home", home.path]
+            done = subprocess.run(timed, stdin=file, capture_output=True, text=True, check=True)
     user, system, kilobytes = map(float, done.stderr.split()[-3:])
     seconds = defaultdict(float)
     for answer in map(json.loads, done.stdout.splitlines()):
         seconds[answer["voice"]] += (answer["end"] - answer["start"]) * (answer["voice"] is not None)
-    main = sum(sorted(seconds.values())[-len(cast) :]) / sum(seconds.values())
+    main = sum(sorted(seconds.values())[-arguments.talkers :]) / sum(seconds.values())
     print(f"{arguments.hours:g} h: {user + system:.0f} processor-seconds, {kilobytes / 1024:.0f} MB", end="; ")
-    print(f"{len(seconds.keys() - {None})} voices for {len(cast)}, the main ones with {100 * main:.1f}% of the speech")
+    print(f"{len(seconds.keys() - {None})} voices; the talkers' main ones have {100 * main:.1f}% of the speech")
 
 
 def main():

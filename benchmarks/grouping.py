@@ -32,7 +32,7 @@ def labelled(folder, stretches):
 
 def heard(folder, model, network):
     segmenter = Segmenter(model, network, 1, RECORDED)
-    steps = [*segmenter.push(load(folder / "talk.wav").astype(np.float32)[:, None]), segmenter.close()]
+    steps = [*segmenter.push(load(folder / "talk.wav").astype(np.float32)[:, None]), *segmenter.close()]
     return labelled(folder, [stretch for step in steps for stretch in step])
 
 

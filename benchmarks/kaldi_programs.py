@@ -30,13 +30,8 @@ def selection(model, feats, count=SELECTED, to="-"):
     return f"gmm-gselect --n={count} {model} {feats} ark:{to}"
 
 
-def accumulations(model, feats, sums, flags="mvw"):
-    """Its two ways to gather statistics: over every Gaussian, and over a selection."""
-    program, files = f"gmm-global-acc-stats --update-flags={flags}", f"{model} {feats} {sums}"
-    return {
-        "every Gaussian": f"{program} {files}",
-        "gmm-gselect": f"{selection(model, feats)} | {program} --gselect=ark,s,cs:- {files}",
-    }
+def accumulation(model, feats, selected, sums, flags="mvw"):
+    return f"gmm-global-acc-stats --update-flags={flags} --gselect=ark,s,cs:{selected} {model} {feats} {sums}"
 
 
 def posteriors(model, feats):

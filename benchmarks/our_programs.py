@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid.recipe.data.archives import read_archive, write_archive
+from arasid.recipe.data.archives import write_archive
 
 
 def mfcc(scp, ark):
@@ -22,20 +22,19 @@ def mfcc(scp, ark):
     write_archive(ark, ((key, frames(path)) for key, path in read_table(scp).items()))
 
 
-def accumulate(model, frames, sums):
+def em(model, passes, weights, *shards):
+    from functools import partial, reduce
+    from operator import add
+
     from arasid import storage
     from arasid.models.gmm import Gmm
+    from arasid.models.ubm_training import maximise
+    from arasid.threads import in_order
 
-    statistics = storage.load(model, Gmm).statistics(np.load(frames, mmap_mode="r"), second_order=True)
-    np.savez(sums, **vars(statistics))
-
-
-def score(model, offsets, windows, scores):
-    from arasid import storage
-    from arasid.models.gmm import AdaptedModels, Gmm
-
-    ubm, models = storage.load(model, Gmm), AdaptedModels([np.load(offsets)])
-    write_archive(scores, ((key, models.score(ubm, frames)) for key, frames in read_archive(windows, 2)))
+    gmm, frames = storage.load(model, Gmm), [np.load(shard, mmap_mode="r") for shard in shards]
+    for _ in range(int(passes.name)):
+        gmm = maximise(reduce(add, in_order(partial(gmm.statistics, second_order=True), frames)), gmm)
+    np.save(weights, gmm.weights)
 
 
 globals()[sys.argv[1]](*map(Path, sys.argv[2:]))

@@ -1,5 +1,6 @@
-"""Processor time to read audio files, beside libsndfile with the same resampler: python benchmarks/reading.py"""
+"""Processor time to read audio files, beside libsndfile with the same resampler."""
 
+import argparse
 import subprocess
 import sys
 import tempfile
@@ -50,6 +51,7 @@ def report(what: str, ours: float, theirs: float) -> None:
 
 def main() -> None:
     """Times the import, and then each kind of file."""
+    argparse.ArgumentParser(description=__doc__).parse_args()
     commands = ([sys.executable, "-c", IMPORT.format(name)] for name in ("av", "soundfile"))
     report("import", *(min(float(subprocess.check_output(command)) for _ in range(5)) for command in commands))
     speech = SyntheticVoice.named(1).speak(5, 0)
