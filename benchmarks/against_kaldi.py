@@ -41,6 +41,12 @@ OURS = shlex.join([sys.executable, str(ROOT / "benchmarks/our_programs.py")])
 SEGMENT, SEGMENTS = 500, 2000  # a million frames, as conf/ubm.conf takes
 UBM_PASSES, EXTRACTOR_PASSES = 4, 5  # as in train_diag_ubm.sh, and in the VoxCeleb recipe's extractor
 THREADED = "env -u OMP_NUM_THREADS"  # for one process that takes the cores as threads
+FIRST_EXTRACTOR = (
+    "gmm-global-to-fgmm kaldi512.dubm full",
+    "ivector-extractor-init --ivector-dim=400 --use-weights=false full 0.ie",
+)
+POSTERIORS = [kaldi.posteriors("kaldi512.dubm", f"ark:feats.{job}.ark") for job in JOBS]
+STATISTICS_WORK, PRODUCTS_WORK = 2 * SEGMENT * 512 * 79, 2 * 512 * (400 * 401 // 2 + 39 * 400)  # for each segment
 AS_STORED = FrontEnd(num_mel_bins=39, num_ceps=39, delta_order=0, cmn=False, warp=False)
 
 
@@ -159,36 +165,37 @@ def em_pass(corpus):
         )
 
 
+def training(passes):
+    options = f"--config {shlex.quote(str(ROOT / 'conf/ivector.conf'))} --opts --num-iters={passes}"
+    return f"{step('train_extractor')} --nj {len(JOBS)} {options} ubm512 data extractor"
+
+
 def extractor(corpus):
-    jobs, packed, rank = f"--nj {len(JOBS)}", 400 * 401 // 2, 400
-    options = f"--config {shlex.quote(str(ROOT / 'conf/ivector.conf'))} --opts --num-iters={EXTRACTOR_PASSES}"
-    shell(
-        "gmm-global-to-fgmm kaldi512.dubm full",
-        "ivector-extractor-init --ivector-dim=400 --use-weights=false full 0.ie",
-    )
-    posteriors = [kaldi.posteriors("kaldi512.dubm", f"ark:feats.{job}.ark") for job in JOBS]
+    shell(*FIRST_EXTRACTOR)
     gather = "ivector-extractor-acc-stats --update-variances=false --compute-auxf=false new.ie"
     one_pass = (
         [f"{gather} ark:feats.{job}.ark ark,s,cs:post.{job} {job}.stats" for job in JOBS],
         f"ivector-extractor-sum-accs {' '.join(f'{job}.stats' for job in JOBS)} - |"
         f"ivector-extractor-est --num-threads={len(JOBS)} new.ie - new.ie",
     )
-    stored = [f"{posteriors[job]} ark:post.{job}" for job in JOBS]
-    statistics, products = 2 * SEGMENT * 512 * 79, 2 * 512 * (packed + 39 * rank)
-    train = f"{step('train_extractor')} {jobs} {options} ubm512 data extractor"
+    stored = [f"{POSTERIORS[job]} ark:post.{job}" for job in JOBS]
     yield (
         "an extractor pass over 2000 segments, 512 x 400",
-        side(train, before="rm -rf extractor", passes=EXTRACTOR_PASSES),
+        side(training(EXTRACTOR_PASSES), before="rm -rf extractor", passes=EXTRACTOR_PASSES),
         side(stored, *one_pass * EXTRACTOR_PASSES, before="cp 0.ie new.ie", passes=EXTRACTOR_PASSES),
-        SEGMENTS * (statistics / EXTRACTOR_PASSES + 2 * products + rank**3),
+        SEGMENTS * (STATISTICS_WORK / EXTRACTOR_PASSES + 2 * PRODUCTS_WORK + 400**3),
         None,
     )
-    program = "ivector-extract --compute-objf-change=false new.ie"
+
+
+def extraction(corpus):
+    shell(*FIRST_EXTRACTOR, training(1))
+    program = "ivector-extract --compute-objf-change=false 0.ie"
     yield (
         "extraction of those",
-        side(f"{step('extract_ivectors')} {jobs} extractor data ivectors", before="rm -rf ivectors"),
-        side([f"{posteriors[j]} ark:- | {program} ark:feats.{j}.ark ark,s,cs:- ark:{j}.vectors" for j in JOBS]),
-        SEGMENTS * (statistics + products + rank**3 // 3),
+        side(f"{step('extract_ivectors')} --nj {len(JOBS)} extractor data ivectors", before="rm -rf ivectors"),
+        side([f"{POSTERIORS[j]} ark:- | {program} ark:feats.{j}.ark ark,s,cs:- ark:{j}.vectors" for j in JOBS]),
+        SEGMENTS * (STATISTICS_WORK + PRODUCTS_WORK + 400**3 // 3),
         None,
     )
 
@@ -222,7 +229,7 @@ def plda(corpus):
         yield f"{name} PLDA trials", side(ours), side(theirs), 0, difference
 
 
-ROWS = {row.__name__: row for row in (enrolment, mfcc, em_pass, extractor, plda)}
+ROWS = {row.__name__: row for row in (enrolment, mfcc, em_pass, extractor, extraction, plda)}
 
 
 def main():

@@ -1,5 +1,7 @@
 """`arasid-recipe NAME ...`, which the scripts in `steps/` and `utils/` call."""
 
+import atexit
+import gc
 import pkgutil
 import sys
 
@@ -21,6 +23,8 @@ TOOLS = {
 
 
 def main() -> int:
+    gc.set_threshold(50_000)  # as in `main.py`
+    atexit.register(gc.freeze)
     commands = {module.name: f"{steps.__name__}.{module.name}:run" for module in pkgutil.iter_modules(steps.__path__)}
     commands |= {name: f"arasid.recipe.data.{module}:{name}" for name, module in TOOLS.items()}
     name = sys.argv[1] if len(sys.argv) > 1 else ""
