@@ -1,4 +1,4 @@
-"""Homes and model folders that 0.1.0 wrote open whole, and its model folders give the scores that it gave."""
+"""Homes and model folders that releases wrote open whole, and the model folders give the scores that they gave."""
 
 import json
 import shutil
@@ -45,16 +45,24 @@ def test_a_released_model_folder_gives_its_scores(folder):
     check_scores(home, folder)
 
 
+def test_a_model_folder_of_format_2_gives_its_scores():
+    home, folder = Home(), "models/conditions-ivector"
+    home.enroll("ann", voice(1, 5), model=RELEASED.with_name("0.2.0") / folder)
+    home.enroll("bo", voice(2, 5))
+    check_scores(home, folder)
+
+
 def answers(home):
     return [home.identify(clip, whole=True)[0] for clip in clips().values()]
 
 
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
 @pytest.mark.parametrize(
     ("name", "choice"), [("builtin", {"preset": "builtin"}), ("neural", {"model": RELEASED / "random.onnx"})]
 )
-def test_a_released_home_answers_as_a_new_one_of_the_same_recordings(name, choice, tmp_path):
+def test_a_released_home_answers_as_a_new_one_of_the_same_recordings(release, name, choice, tmp_path):
     """Its scores and thresholds are today's, with no command run."""
-    old = Home(shutil.copytree(RELEASED / "homes" / name, tmp_path / "home"))
+    old = Home(shutil.copytree(RELEASED.with_name(release) / "homes" / name, tmp_path / "home"))
     assert list(old.list()) == ["ann", "bo"]
     for person in old.store.read().members:
         Home().enroll(person.name, *old.store.recordings(person), **choice)

@@ -69,6 +69,19 @@ def test_answers_do_not_depend_on_the_number_of_cores(corpus, tmp_path):
     assert printed[0] == printed[1] and '"speaker": "ann"' in printed[0][0]
 
 
+@pytest.mark.parametrize("live", [False, True])
+def test_separate_rooms_get_the_same_answers_side_by_side(family, three_threads, monkeypatch, live):
+    rooms = np.column_stack([dinner_across_a_room(name) for name in ("ann", "cy", "guest")])
+
+    def answers():
+        stream = family.stream(per_channel=True)
+        return stream.push(rooms) + stream.close() if live else family.identify(rooms, per_channel=True)
+
+    together = answers()
+    monkeypatch.setattr(threads, "thread_count", lambda: 1)
+    assert together == answers() and {answer.channel for answer in together} == {0, 1, 2}
+
+
 def test_listing_a_home_imports_no_numpy(family):
     said = run("arasid", "list", "--home", family.path, env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert "ann" in said.stdout and "msgspec" in said.stderr and "numpy" not in said.stderr

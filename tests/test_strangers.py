@@ -28,6 +28,7 @@ from helpers import (
     voice,
     wav,
 )
+from manual import blocks
 
 from arasid.home.presets import CAMPPLUS
 
@@ -36,10 +37,6 @@ pytestmark = pytest.mark.slow
 PYTHON = Path(sys.base_prefix) / "bin/python3"
 BARE = {"ARASID_ENV": "", "PYTHON": str(PYTHON), "PYTHONPATH": ""}
 NO_NETWORK = "import sys; sys.addaudithook(lambda event, _: event.startswith('socket.') and __import__('os')._exit(99))"
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.S)
 
 
 def as_stranger(line, folder, env=None):
@@ -94,10 +91,13 @@ def test_the_readmes_commands_to_use_it(origin, corpus, pulse, start, tmp_path):
     # The libraries are there by now, so these two replace only the package.
     run(programs / "pip", "wheel", "--no-deps", "-w", tmp_path, here)
     offline = {"PYTHONPATH": str(tables(tmp_path / "offline", **{"sitecustomize.py": NO_NETWORK}))}
-    shutil.move(here / "ann.wav", tmp_path)
+    for name in ("ann.wav", "bo.m4a", "dinner.wav"):
+        shutil.move(here / name, tmp_path)
     shutil.rmtree(here)
     for number, source in enumerate((*tmp_path.glob("*.whl"), f"git+{origin.as_uri()}")):
         run(programs / "pip", "install", "--no-deps", "--force-reinstall", source)
+        own = user | {"ARASID_HOME": f"home{number}"}
+        assert [as_stranger(line, tmp_path, own) for line in lines[1:]][-1].stdout == printed
         for preset in ("builtin", "paper"):
             place = {"cwd": tmp_path, "env": offline | {"ARASID_HOME": f"{preset}{number}"}}
             run(programs / "arasid", "enroll", "Ann", "ann.wav", "--preset", preset, **place)

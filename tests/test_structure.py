@@ -5,9 +5,9 @@ import re
 
 import pytest
 from helpers import ROOT
+from manual import PAGES
 
 SOURCE = ROOT / "src/arasid"
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("egs/*/README.md")]
 
 
 def imports_of(path):

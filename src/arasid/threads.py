@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import ParamSpec, TypeVar
@@ -48,11 +48,14 @@ def start(function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> Future
 
 def in_order(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """`map` on every core. Only a few items are taken ahead, so memory does not grow with their number."""
-    waiting, ahead = deque[Future[R]](), 2 * thread_count() * _shares_work()
+    if not _shares_work() or (isinstance(items, Sized) and len(items) < 2):  # one item may use the cores itself
+        yield from map(function, items)
+        return
+    waiting = deque[Future[R]]()
     try:
         for item in items:
             waiting.append(start(function, item))
-            if len(waiting) > ahead:
+            if len(waiting) > 2 * thread_count():
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()

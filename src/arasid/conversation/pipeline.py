@@ -1,6 +1,6 @@
 """The pipeline that samples are pushed into. Files, pipes, microphones and requests all feed it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from arasid.arrays import RATE, Array
 from arasid.conversation.answers import Answer
@@ -13,6 +13,7 @@ from arasid.conversation.sound import FRAME
 from arasid.conversation.stretches import follows_voices
 from arasid.conversation.turns import TurnFinder, WholeFinder
 from arasid.errors import require
+from arasid.threads import in_order
 
 USUAL_WINDOW_S = 5.0
 
@@ -55,8 +56,9 @@ class Recording:
 
     def _hear(self, step: Array | None) -> list[Answer]:
         answers = []
-        for scene, listener in self._scenes:
-            if own := listener.close() if step is None else listener.push(step[:, scene]):
+        each = in_order(lambda pair: pair[1].close() if step is None else pair[1].push(step[:, pair[0]]), self._scenes)
+        for (scene, _), own in zip(self._scenes, each, strict=True):
+            if own:
                 self._silent.discard(scene.start)
                 answers += own
         return answers
@@ -119,5 +121,7 @@ class Live:
         return self._each(list(self._windows.push(step)) if self._windows else [step], roster) if roster else []
 
     def _each(self, parts: list[Array], roster: Roster) -> list[Answer]:
-        scenes = list(zip(self._slices, self._scenes, strict=True))
-        return [answer for part in parts for own, scene in scenes for answer in scene.push(part[:, own], roster)]
+        return [answer for part in parts for own in self._in_every_scene(part, roster) for answer in own]
+
+    def _in_every_scene(self, part: Array, roster: Roster) -> Iterator[list[Answer]]:
+        return in_order(lambda n: self._scenes[n].push(part[:, self._slices[n]], roster), range(len(self._scenes)))
