@@ -50,9 +50,9 @@ class Pipe(io.BytesIO):
 
 
 def add_tones(container, track, seconds, *, stamps=None):
-    rate, channels = track.codec_context.sample_rate, track.codec_context.layout.nb_channels
+    rate, layout = track.codec_context.sample_rate, track.codec_context.layout
     for second, stamp in zip(seconds, stamps or range(len(seconds)), strict=True):
-        frame = av.AudioFrame.from_ndarray(np.repeat(tone(second, rate), channels)[None], "flt", track.layout.name)
+        frame = av.AudioFrame.from_ndarray(np.repeat(tone(second, rate), layout.nb_channels)[None], "flt", layout.name)
         frame.sample_rate, frame.time_base, frame.pts = rate, Fraction(1, rate), stamp * rate
         container.mux(track.encode(frame))
     container.mux(track.encode(None))
@@ -131,6 +131,30 @@ def test_every_sample_of_every_channel_is_what_libsndfile_reads(form, subtype, c
     soundfile.write(buffer := io.BytesIO(), noise, RATE, subtype, format=form)
     expected, _ = soundfile.read(io.BytesIO(buffer.getvalue()), dtype="float32", always_2d=True)
     np.testing.assert_array_equal(read_channels(buffer.getvalue()), expected)
+
+
+@pytest.mark.parametrize(
+    ("form", "codec"), [("wav", "pcm_s16le"), ("flac", "flac"), ("ogg", "flac"), ("matroska", "flac"), ("ipod", "alac")]
+)
+def test_tags_that_are_not_utf8_are_harmless(check, form, codec):
+    with av.open(buffer := io.BytesIO(), "w", format=form) as container:
+        track = container.add_stream(codec, rate=16_000, layout="mono")
+        container.metadata["title"] = track.metadata["title"] = "Jos# sings"
+        add_tones(container, track, range(4))
+    content = bytearray(buffer.getvalue().replace(b"Jos# sings", b"Jos\xe9 sings"))
+    assert content != buffer.getvalue()
+    if form == "ogg":
+        reseal_ogg_page(content, content.rindex(b"OggS", 0, content.index(b"Jos\xe9")))
+    check(bytes(content), range(4))
+
+
+def reseal_ogg_page(content, start):
+    content[start + 22 : start + 26], crc = bytes(4), 0
+    for byte in content[start : content.index(b"OggS", start + 1)]:
+        crc ^= byte << 24
+        for _ in range(8):
+            crc = (crc << 1) ^ (0x104C11DB7 * (crc >> 31))
+    content[start + 22 : start + 26] = struct.pack("<I", crc)
 
 
 def test_an_mp3_of_variable_rate_with_no_length_header(check):

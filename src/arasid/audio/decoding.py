@@ -17,10 +17,12 @@ from arasid.errors import ArasidError, require
 
 # FFmpeg reads through our handle and is allowed no protocol, so a playlist can open no other file and no address.
 OPTIONS = {"protocol_whitelist": "none"}
+# A tag that is not UTF-8 is an error until PyAV 19, which drops this option. Python 3.11 gets no newer than 18.
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 PLACEHOLDER_BYTES = 0x7FFF0000  # a program that writes WAV to a pipe claims this size or more
 STATE_THEIR_LENGTH = ("wav", "w64", "aiff", "caf", "nistsphere", "flac", "wv", "mov")
 CLOCKLESS = ("aac", "mp3")  # FFmpeg makes up their timestamps, and wrongly once the rate has changed
-SILENCE_FRAME_BYTES = 6  # AMR marks pauses with packets this small, which FFmpeg's decoder refuses
+SILENCE_FRAME_BYTES = 6  # AMR marks pauses with packets this small, which FFmpeg refuses or fills with noise
 LONGEST_WITH_GAPS_S = 24 * 3600
 SHORTFALL_S = 0.5
 LONGEST_PACKET_S = 5.0
@@ -41,7 +43,7 @@ class Track:
             # balances the two.
             quick = {"probesize": "32", "max_size": str(min(1024 + 25 * math.isqrt(self._size), 1 << 20))}
             options = OPTIONS | (quick if is_wav else {})
-            self._container = av.open(handle, "r", "wav" if is_wav else None, options, metadata_errors="ignore")
+            self._container = av.open(handle, "r", format="wav" if is_wav else None, options=options, **ANY_TAGS)
         except (av.FFmpegError, OSError, ValueError):  # the last two from a seek to where a damaged header points
             raise ArasidError("not audio in a known format (WAV, FLAC, Ogg, MP3, m4a, video ...)") from None
         streams = self._container.streams
@@ -91,13 +93,21 @@ class Track:
         seconds = (packet.duration or 0) * self._tick
         return seconds if 0 < seconds <= LONGEST_PACKET_S else 0.0
 
+    def _decoded(self, packet: "av.Packet[Any]") -> list[av.AudioFrame] | None:
+        """None for a pause, or for damage."""
+        decoder = self._track.codec_context
+        if decoder.name.startswith("amr") and 0 < packet.size <= SILENCE_FRAME_BYTES:
+            return None
+        try:
+            return decoder.decode(packet)
+        except av.FFmpegError:
+            return None
+
     def _frames(self) -> Iterator[av.AudioFrame | float]:
         """Decoded frames, and the seconds of silence that stand for what is missing between them."""
         timeline, heard = self._timeline, False
         for packet in self._packets():
-            try:
-                frames = self._track.codec_context.decode(packet)
-            except av.FFmpegError:
+            if (frames := self._decoded(packet)) is None:
                 seconds = self._span(packet)
                 yield timeline.place(self._stamp(packet.pts), seconds) + seconds
                 if packet.size > SILENCE_FRAME_BYTES:

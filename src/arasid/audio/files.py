@@ -2,7 +2,7 @@
 
 import io
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -113,11 +113,17 @@ def _name(source: Path | bytes, name: str) -> str:
     return name or (str(source) if isinstance(source, Path) else "the audio")
 
 
-def open_audio(source: Path | bytes, name: str = "", block_seconds: int = 5) -> Stream:
+def _warn(damage: str) -> None:
+    log.warning("warning: %s", damage)
+
+
+def open_audio(
+    source: Path | bytes, name: str = "", block_seconds: int = 5, on_damage: Callable[[str], None] = _warn
+) -> Stream:
     """Opens a file, or a file's bytes, as blocks at the package's rate and at the times that a player shows.
 
-    What is missing or damaged is silence, and is logged as a warning at the end. Every error, now or while reading,
-    starts with the file's name.
+    What is missing or damaged is silence, and `on_damage` is told of it at the end. That message and every error, now
+    or while reading, start with the file's name.
     """
     name = _name(source, name)
     with _naming(name), ExitStack() as opening:
@@ -131,7 +137,7 @@ def open_audio(source: Path | bytes, name: str = "", block_seconds: int = 5) -> 
                 checked = (_checked(block, track.channels) for block in run)
                 yield from filter(len, resampled(checked, rate, track.channels))
             for damage in track.damage():
-                log.warning("warning: %s: %s", name, damage)
+                on_damage(f"{name}: {damage}")
 
     return Stream(RATE, track.channels, track.seconds, blocks(), track.exact)
 
