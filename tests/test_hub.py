@@ -1,18 +1,21 @@
 """The default model's download, against a hub of our own on loopback."""
 
+import hashlib
 import json
 import shutil
 import sys
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
 from helpers import READERS, ROOT, dinner_across_a_room, free_port, json_lines, provided, reader, run, voice, wav
 
-from arasid import Home
+from arasid import ArasidError, Home
 from arasid.arrays import RATE
 from arasid.audio.files import read_audio
+from arasid.home import presets
 from arasid.home.presets import CAMPPLUS
 
 OTHER_NETWORK = ROOT / "tests/stored/0.1.0/random.onnx"
@@ -24,6 +27,13 @@ class Hub(BaseHTTPRequestHandler):
         hub = self.server
         hub.requests.append((self.path, str(self.headers).lower()))
         hub.answering.wait()
+        time.sleep(hub.delay)
+        if self.path.count("/moved") < hub.redirects:
+            self.send_response(307)
+            self.send_header("Location", f"/moved{self.path}")
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+            return b""
         listing = json.dumps({"id": "lab/voices", "sha": COMMIT, "siblings": [{"rfilename": n} for n in hub.files]})
         content = listing.encode() if self.path.startswith("/api/") else hub.files.get(self.path.rpartition("/")[2])
         self.send_response(403 if content is None else 200)
@@ -44,6 +54,7 @@ class Hub(BaseHTTPRequestHandler):
 def hub(tmp_path, monkeypatch):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
     server.files, server.requests, server.answering = {}, [], threading.Event()
+    server.delay = server.redirects = 0
     server.answering.set()
     threading.Thread(target=server.serve_forever, daemon=True).start()
     monkeypatch.delenv("HF_HUB_OFFLINE")
@@ -75,6 +86,43 @@ def test_without_campplus_the_home_takes_builtin_and_says_how_to_convert(hub, en
     assert f"arasid convert --preset neural --home '{tmp_path}/my home'" in line
     assert Home(tmp_path / "my home").store.read().preset == "builtin"
     assert not list(tmp_path.glob("hub cache/**/*.onnx"))
+
+
+def test_a_hub_that_is_slow_at_every_step_is_waited_for(hub):
+    hub.files[CAMPPLUS.name], hub.delay, hub.redirects = b"a network", 1.4, 1
+    script = "from arasid import hub; from arasid.home.presets import CAMPPLUS; print(hub.fetch(CAMPPLUS).read_text())"
+    assert run(sys.executable, "-c", script).stdout == "a network\n"
+    assert len(hub.requests) * hub.delay > 4
+
+
+@pytest.mark.parametrize(
+    ("variable", "scheme", "options"),
+    [("ALL_PROXY", "socks5", ()), ("https_proxy", "socks", ()), ("all_proxy", "socks5h", ("--model", "lab/voices"))],
+)
+def test_a_socks_proxy_that_is_in_the_way_is_named_without_its_password(hub, enroll, variable, scheme, options):
+    proxy = {variable: f"{scheme}://me:hunter2@127.0.0.1:{free_port()}"}
+    said = enroll("--preset", "neural", *options, env=proxy, status=2).stderr
+    assert "SOCKS proxy" in said and variable.upper() in said and "hunter2" not in said
+    assert hub.requests == []
+
+
+def test_the_published_file_is_campplus_whatever_it_embeds_and_however_it_came(tmp_path, monkeypatch):
+    def publish(content):
+        (cached := tmp_path / "cached.onnx").write_bytes(content)
+        monkeypatch.setattr(presets, "CAMPPLUS_SHA256", hashlib.sha256(content).hexdigest())
+        monkeypatch.setattr(presets.hub, "fetch", lambda file: cached if file == CAMPPLUS else tmp_path / "none")
+        return cached
+
+    assert presets.choose(None, OTHER_NETWORK).model().self_scaled
+    cached = publish(OTHER_NETWORK.read_bytes())
+    for number, model in enumerate((None, cached)):
+        Home(tmp_path / f"home{number}").enroll("ann", voice(1, 4), model=model)
+        household = Home(tmp_path / f"home{number}").household()
+        assert household.model_name.startswith("neural") and household.model.calibration
+    publish(b"what this machine cannot run")
+    with pytest.raises(ArasidError, match="cannot get CAM") as refusal:
+        presets.choose("neural", None)
+    assert cached.exists() and "another network" not in str(refusal.value)
 
 
 def test_only_a_first_enrolment_that_wants_a_network_asks_and_it_sends_just_the_files_name(hub, enroll):

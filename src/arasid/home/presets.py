@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from arasid import hub, storage
-from arasid.embedders.pretrained import OnnxEmbedder
+from arasid.embedders.pretrained import OnnxEmbedder, PretrainedEmbedder
 from arasid.errors import ArasidError, describe, require
+from arasid.home.manifest import checksum
 from arasid.home.segmentation import fetch_segmentation
 from arasid.systems.model import Model
 from arasid.systems.networks import read_network
-from arasid.systems.shipped import SHIPPED, Pretrained, open_model
+from arasid.systems.shipped import SHIPPED, MeasuredNetwork, Pretrained, open_model
 
 PRESETS = ("builtin", "paper", "neural")
 CAMPPLUS = hub.HubFile(
@@ -23,6 +24,8 @@ CAMPPLUS = hub.HubFile(
     megabytes=28,
 )
 CAMPPLUS_SOURCE = f"{CAMPPLUS.repository}:{CAMPPLUS.name}"
+CAMPPLUS_SHA256 = "aa3cfc16963a10586a9393f5035d6d6b57e98d358b347f80c2a30bf4f00ceba2"
+CAMPPLUS_THRESHOLDS = SHIPPED / "neural-campplus"
 SELF_SCALED = (
     "this network has no shipped thresholds, so each person's is set cautiously, well above what their own "
     "voice scores at another speed. `./run.sh --embedding MODEL --export neural` fits better ones"
@@ -55,12 +58,26 @@ def upgrade_command(home: Path) -> str:
     return shlex.join(["arasid", "convert", "--preset", "neural", "--home", str(home)])
 
 
+def _is_published_campplus(embedder: PretrainedEmbedder) -> bool:
+    return isinstance(embedder, OnnxEmbedder) and checksum(embedder.network.tobytes()) == CAMPPLUS_SHA256
+
+
+def _pretrained(embedder: PretrainedEmbedder) -> Pretrained:
+    """The published file gets CAM++'s thresholds even if it embeds the probe unlike our export of its weights."""
+    network = Pretrained.of(embedder)  # which also shows that it runs
+    if _is_published_campplus(embedder):
+        return replace(network, probe=storage.load_field(CAMPPLUS_THRESHOLDS, MeasuredNetwork, "probe"))
+    return network
+
+
 def _campplus() -> Choice:
-    path = hub.fetch(CAMPPLUS)
+    embedder = OnnxEmbedder(CAMPPLUS_SOURCE, np.fromfile(path := hub.fetch(CAMPPLUS), np.uint8))
     try:
-        network = Pretrained.of(OnnxEmbedder(CAMPPLUS_SOURCE, np.fromfile(path, np.uint8)))
-        recognised = network.measured() == SHIPPED / "neural-campplus"
+        network = _pretrained(embedder)
+        recognised = network.measured() == CAMPPLUS_THRESHOLDS
     except ArasidError:
+        if _is_published_campplus(embedder):  # the fault is this machine's, and fetching again would not mend it
+            raise
         recognised = False
     if not recognised:
         hub.discard(path)
@@ -92,7 +109,7 @@ def _speaker_model(preset: str | None, model: str | Path | None) -> Choice:
         # A mistyped folder must not be sent to a hub as if it were a name.
         allowed = preset == "neural" or (Path(source).exists() and not preset)
         require(allowed, f"{model} is not a model folder; for a pretrained network on the hub, add --preset neural")
-        return Choice("neural", source, Pretrained.of(read_network(source)))
+        return Choice("neural", source, _pretrained(read_network(source)))
     if preset in ("builtin", "paper"):
         require(not source, f"{model} is not a model for --preset {preset}; leave --preset out")
         return Choice(preset)
