@@ -1,5 +1,7 @@
 """`Home` given samples in place of a file, and used from several threads."""
 
+import array
+import ctypes
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -48,6 +50,11 @@ def test_every_type_and_shape_gives_the_same_samples(form, channels, count, tran
         (np.zeros(500, np.uint16), "ambiguous zero"),
         (np.r_[np.zeros(500), np.nan], "finite"),
         (np.zeros(500, complex), "integers or floats"),
+        (bytes(500), "raw bytes"),
+        (bytearray(500), "raw bytes"),
+        (memoryview(bytes(500)), "raw bytes"),
+        ((ctypes.c_char * 500)(), "raw bytes"),
+        ([bytearray(500)] * 2, "raw bytes"),
         (None, "integers or floats"),
         ([], "no audio"),
     ],
@@ -63,6 +70,32 @@ def test_the_pieces_of_one_signal_keep_its_scale_and_its_way_up():
     np.testing.assert_array_equal(pieces.read(np.array([[1, 2], [3, 4]], np.int32)) * 2**31, [[1, 3], [2, 4]])
     with pytest.raises(ArasidError, match="2 channel"):
         pieces.read(np.zeros(100))
+
+
+def test_a_stream_refuses_raw_bytes_and_takes_a_buffer_that_states_its_type(family):
+    raw = bytearray(np.array([2**14, -(2**13)] * 50, np.int16).tobytes())
+    with pytest.raises(ArasidError, match=r"numpy\.frombuffer"):
+        family.stream().push(raw)
+    for typed in (np.frombuffer(raw, "<i2"), memoryview(raw).cast("h"), array.array("h", raw)):
+        assert SampleReader().read(typed).ravel().tolist() == [0.5, -0.25] * 50
+
+
+@pytest.mark.parametrize("damage", ["{", None])
+def test_a_stream_keeps_time_while_the_home_is_unreadable(home, caplog, damage):
+    def last_answers(meanwhile):
+        stream, listing = home.stream(), (path := home.path / "home.json").read_bytes()
+        stream.push(np.zeros(RATE))
+        meanwhile(path)
+        assert [stream.push(np.zeros(RATE)) for _ in range(3)] == [[]] * 3
+        path.write_bytes(listing)
+        answers = stream.push(np.r_[np.zeros(2 * RATE), speech("ann", seconds=4)]) + stream.close()
+        named = [answer for answer in answers if answer.speaker == "ann"]
+        return named[0].start, named[-1].end
+
+    expected = last_answers(lambda path: None)
+    found = last_answers(lambda path: path.write_text(damage) if damage else path.unlink())
+    assert found == pytest.approx(expected, abs=0.1) and found[0] > 5.9
+    assert caplog.text.count("nobody is named until that is mended") == 1
 
 
 def test_every_method_obeys_the_rate(home):

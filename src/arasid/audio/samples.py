@@ -1,5 +1,6 @@
 """Samples as callers hold them: integers or floats, in a list or an array, either way up."""
 
+import array
 from typing import TypeAlias
 
 import numpy as np
@@ -14,6 +15,20 @@ Samples: TypeAlias = ArrayLike
 
 HEADROOM = 4  # a mix of a few 16-bit signals is still on the 16-bit scale
 SHAPES = "(samples,), (samples, channels) or (channels, samples)"
+RAW_BYTES = "raw bytes are ambiguous; say what they hold, as in numpy.frombuffer(data, '<i2') for 16-bit samples"
+
+
+def _is_raw(samples: object) -> bool:
+    """Whether these are bytes of no stated type, which numpy would take for 8-bit samples."""
+    if isinstance(samples, list | tuple):
+        return bool(samples) and not isinstance(samples[0], list | tuple) and _is_raw(samples[0])
+    if isinstance(samples, np.ndarray | np.generic | array.array):
+        return False
+    try:
+        with memoryview(samples) as view:  # type: ignore[arg-type]
+            return view.itemsize == 1 and view.format != "b"
+    except TypeError:
+        return False
 
 
 class SampleReader:
@@ -24,6 +39,7 @@ class SampleReader:
 
     def read(self, samples: Samples) -> Array:
         """A float32 copy shaped (samples, channels), on a full scale of 1."""
+        require(not _is_raw(samples), RAW_BYTES)
         try:
             values = np.asarray(samples)
         except (ValueError, TypeError, RuntimeError) as error:  # ragged lists, or a tensor that numpy may not see

@@ -1,5 +1,6 @@
 """The pipeline that samples are pushed into. Files, pipes, microphones and requests all feed it."""
 
+import logging
 from collections.abc import Callable, Iterator
 
 from arasid.arrays import RATE, Array
@@ -12,8 +13,10 @@ from arasid.conversation.segmenter import LIVE, Steps
 from arasid.conversation.sound import FRAME
 from arasid.conversation.stretches import follows_voices
 from arasid.conversation.turns import TurnFinder, WholeFinder
-from arasid.errors import require
+from arasid.errors import ArasidError, describe, require
 from arasid.threads import in_order
+
+log = logging.getLogger(__name__)
 
 USUAL_WINDOW_S = 5.0
 
@@ -67,7 +70,8 @@ class Recording:
 class Live:
     """As `Recording`, but it answers when an utterance ends, or for each `window` of seconds if one is given.
 
-    `members` is asked at every step, so that changes to the home are picked up. While it gives None, nobody is named.
+    `members` is asked at every step, so that changes to the home are picked up. While it fails or gives None,
+    nobody is named and time goes on.
     """
 
     def __init__(
@@ -86,6 +90,8 @@ class Live:
         self._steps, self._position, self._model_name = Steps(LIVE.step * FRAME), 0, ""
         self._windows: Steps | None = None
         self._scenes: list[LiveScene | WindowScene] = []
+        self.problems: set[str] = set()
+        """Why the members cannot be read just now."""
 
     def push(self, block: Array) -> list[Answer]:
         return [answer for step in self._steps.push(block) for answer in self._hear(step)]
@@ -98,8 +104,20 @@ class Live:
             answers += [answer for scene in self._scenes for answer in scene.pause(roster)]
         return answers
 
+    def _household(self) -> Household | None:
+        """A home that is empty or unreadable for a while must not end months of listening."""
+        try:
+            household = self._members()
+        except (ArasidError, OSError) as error:
+            if describe(error) not in self.problems:
+                log.warning("%s; nobody is named until that is mended", describe(error))
+            self.problems.add(describe(error))
+            return None
+        self.problems.clear()
+        return household
+
     def _roster(self) -> Roster | None:
-        household = self._members()
+        household = self._household()
         if household is None:
             self._scenes = []
             return None
