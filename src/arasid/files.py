@@ -1,5 +1,6 @@
 """Writes that leave the old content or the new, never a part."""
 
+import errno
 import os
 import re
 import shutil
@@ -12,6 +13,7 @@ from typing import TextIO
 from arasid.errors import ArasidError
 
 PARTIAL = ".partial-"
+_PARTIAL_NAME = re.compile(re.escape(PARTIAL) + "[0-9a-f]{12}-(.+)")
 PRIVATE_FOLDER, PRIVATE_FILE = 0o700, 0o600
 
 
@@ -20,10 +22,19 @@ def _beside(path: Path) -> Path:
     return path.with_name(f"{PARTIAL}{uuid.uuid4().hex[:12]}-{path.name}")
 
 
-def partial_files(folder: Path) -> list[Path]:
-    """What killed calls of `atomic_file` left under `folder`, and nothing else of a like name."""
-    own = re.compile(re.escape(PARTIAL) + "[0-9a-f]{12}-.+")
-    return [path for path in folder.rglob(f"{PARTIAL}*") if own.fullmatch(path.name) and path.is_file()]
+def partial_files(folder: Path, *, deep: bool = True) -> list[Path]:
+    """What killed calls of `atomic_file` left in `folder` or, if `deep`, under it, and nothing else of a like name."""
+    found = (folder.rglob if deep else folder.glob)(f"{PARTIAL}*")
+    return [path for path in found if _PARTIAL_NAME.fullmatch(path.name) and path.is_file()]
+
+
+def partial_target(partial: Path) -> Path:
+    """The file that one of `partial_files` was to replace."""
+    return partial.parent / _PARTIAL_NAME.sub(r"\1", partial.name)
+
+
+def disk_is_full(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def make_private(path: Path) -> None:
@@ -59,6 +70,19 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def overwrite(descriptor: int, offset: int, content: bytes) -> None:
+    """Writes over part of a file, and syncs it. Some file systems need room even for that, so a failure is undone."""
+    size, old, done = os.fstat(descriptor).st_size, os.pread(descriptor, len(content), offset), 0
+    try:
+        while done < len(content):
+            done += os.pwrite(descriptor, content[done:], offset + done)
+        os.fsync(descriptor)
+    except OSError:
+        os.pwrite(descriptor, old[:done], offset)
+        os.ftruncate(descriptor, size)
+        raise
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """A home on disk. Audio is the record and models are a cache; docs/formats.md lists the files.
 
-Every change is one commit of the journal, and audio is deleted only where a commit names it. Whatever needs numpy
+Every change is one commit of the journal, and audio is deleted only where a change names it. Whatever needs numpy
 is imported where it is used, since `arasid list` would take twice as long with it.
 """
 
@@ -20,7 +20,7 @@ import platformdirs
 from filelock import FileLock
 
 from arasid.errors import ArasidError, describe, require
-from arasid.files import PRIVATE_FILE, PRIVATE_FOLDER, delete, make_private, partial_files, private_folder
+from arasid.files import PRIVATE_FILE, PRIVATE_FOLDER, delete, disk_is_full, make_private, partial_files, private_folder
 from arasid.home.journal import Journal
 from arasid.home.manifest import (
     ID,
@@ -60,6 +60,10 @@ LOST_NETWORK = f"the home's segmentation network is missing or damaged, and is n
 
 class DamagedListError(ArasidError):
     """`home.json` is missing or cannot be understood."""
+
+
+class UnfinishedError(ArasidError):
+    """Part of a change is made. The text says which, and what finishes it."""
 
 
 def home_folder(path: str | Path | None) -> Path:
@@ -274,7 +278,7 @@ class Store:
     def commit(self, manifest: Manifest, *, erase: Collection[Entry] = ()) -> None:
         """Makes `manifest` the home's, and erases the takes in `erase`, their records and all that was made from them.
 
-        This is the only way in which a take is deleted: one that is merely left out of `manifest` stays listed.
+        Only this and `erase` delete a take: one that is merely left out of `manifest` stays listed.
         """
         from arasid.home.derived import derived_from
 
@@ -287,6 +291,26 @@ class Store:
         if before.segmentation not in ("", manifest.segmentation):
             doomed.append(_network_name(before.segmentation))
         self.write(manifest.listing(entries), doomed, new_choice=manifest.choice != before.choice)
+
+    def erase(self, entries: Collection[Entry]) -> None:
+        """Commits the erasure of these takes. On a full disk their audio goes first, to make room for the commit."""
+        from arasid.home.derived import derived_from
+
+        try:
+            self.commit(self.read(), erase=entries)
+            return
+        except OSError as error:
+            if not disk_is_full(error):
+                raise
+        self._journal.discard()
+        ids = {entry.take.id for entry in entries}
+        for path in [*derived_from(self.path / "cache", ids), *(self.path / audio_name(own) for own in ids)]:
+            delete(path)
+        try:
+            self.commit(self.read(), erase=entries)
+        except OSError as error:
+            state = f"the audio and its models are erased, but the name is still in {self.path}"
+            raise UnfinishedError(f"{state} ({error.strerror}); free some room, and run this again") from None
 
     def stage_records(self, entries: Iterable[Entry]) -> list[Entry]:
         """Gives each take the checksum and the record that it lacks, which is all that migrates a home of format 1."""
@@ -316,7 +340,7 @@ class Store:
             self._journal.finish()
         except OSError as error:
             message = f"the change is recorded but not finished ({describe(error)}); the next command will finish it"
-            raise ArasidError(message) from None
+            raise UnfinishedError(message) from None
 
     def cached(
         self, people: Sequence[Person], kind: str, key: str, make: Callable[[], dict[str, "Array"]]

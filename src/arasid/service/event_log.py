@@ -24,7 +24,7 @@ from arasid.arrays import RATE
 from arasid.audio.capture import Block
 from arasid.conversation.answers import Answer
 from arasid.errors import ArasidError, describe
-from arasid.files import PRIVATE_FILE, sync
+from arasid.files import PRIVATE_FILE, disk_is_full, sync
 
 log = logging.getLogger(__name__)
 
@@ -113,7 +113,7 @@ class EventLog:
         try:
             self._events.append(lambda: None)  # a mistyped path is said now, not at the first event
         except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EBUSY):
+            if not disk_is_full(error) and error.errno != errno.EBUSY:
                 raise
 
     def write(self, answer: Answer) -> None:
