@@ -1,15 +1,20 @@
-"""Who-spoke-when labels, as Audacity saves them and in NIST's RTTM."""
+"""Who-spoke-when labels, as Audacity saves them (text, SRT or WebVTT) and in NIST's RTTM."""
 
+import csv
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 from urllib.parse import unquote
 
-from arasid.conversation.answers import Answer
+from arasid.conversation.answers import GUEST_LABEL, Answer
 from arasid.errors import ArasidError, require
-from arasid.files import open_text
+from arasid.files import read_text
+from arasid.scoring.outcomes import Decision
+from arasid.study.subtitles import VOICE_TAG, Subtitles, is_subtitles
 
 RTTM_TYPE = re.compile(
     "SPEAKER|SPKR-INFO|SEGMENT|NOSCORE|NO_RT_METADATA|LEXEME|NON-LEX|NON-SPEECH|FILLER|EDIT|IP|SU|CB|A/P", re.IGNORECASE
@@ -17,6 +22,9 @@ RTTM_TYPE = re.compile(
 SECONDS = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]+)?", re.IGNORECASE)
 LATEST_S = 366 * 86400
 NO_NAME = "undecided"
+DECISIONS: tuple[Decision, ...] = get_args(Decision)
+QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+SENTENCE = re.compile(r"(\S+\s+){3}\S|.*[.,?!\u3002\uff01\uff1f]$|.*\n")
 
 
 class Span(NamedTuple):
@@ -40,16 +48,43 @@ def tidy_name(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip() or NO_NAME
 
 
-def _audacity_span(line: str, place: str) -> Span:
+def _unquoted(cell: str) -> str:
+    """Spreadsheets and R save some cells, or all, in quotes."""
+    return found[1].replace('""', '"') if (found := QUOTED.fullmatch(cell)) else cell
+
+
+def _cells(line: str) -> list[str]:
+    """Parted by tabs or spaces or, where a spreadsheet saved the labels as CSV, by semicolons or commas."""
     fields = line.split(None, 2)
-    require(len(fields) >= 2, f"{place}: expected a start, an end and a name, parted by tabs")
-    start, end = (_seconds(text, place) for text in fields[:2])
+    cells = [_unquoted(cell.strip()) for field in fields for cell in field.split("\t")]
+    if "\t" in line or (len(cells) > 1 and all(map(SECONDS.fullmatch, cells[:2]))):
+        return cells
+    with suppress(csv.Error):
+        parted = next(csv.reader([line], delimiter=";" if ";" in fields[0] else ",", skipinitialspace=True))
+        cells = [cell.strip() for cell in parted] if len(parted) > 2 else cells
+    return cells
+
+
+def _audacity_span(cells: list[str], place: str) -> Span:
+    require(len(cells) >= 2, f"{place}: expected a start, an end and a name, parted by tabs")
+    start, end = (_seconds(text, place) for text in cells[:2])
+    require(not any(cells[3:]), f"{place}: expected a start, an end and a name, and found more columns")
     require(start <= end, f"{place}: the label ends before it starts")
-    name = "".join(fields[2:])
-    require("\t" not in name, f"{place}: expected a start, an end and a name, and found more columns")
-    if name.startswith('"') and name.endswith('"'):  # as a spreadsheet saves it
-        name = name[1:-1].replace('""', '"')
-    return Span(start, end, tidy_name(name))
+    return Span(start, end, tidy_name("".join(cells[2:])))
+
+
+def _subtitle_spans(text: str, path: Path) -> list[Span]:
+    """Audacity writes each label as a cue, with no escapes. A transcript has the same form, and is told by its text."""
+    cues = Subtitles(text, path).cues
+    said_once = [words for words, count in Counter(cue.text.strip() for cue in cues).items() if count == 1]
+    spoken = sum(bool(SENTENCE.match(words)) for words in said_once) > max(len(cues) / 2, 1)
+    named = any(VOICE_TAG.match(cue.text) or re.match(r"\[.*\]: ", cue.text) for cue in cues)
+    require(not spoken and not named, f"{path} is a transcript; in labels, each cue holds only a name")
+    for cue in cues:
+        require(cue.start <= cue.end, f"{cue.place}: the label ends before it starts")
+        require(cue.end <= LATEST_S, f"{cue.place}: it is more than a year into the recording")
+        require("\n" not in cue.text, f"{cue.place}: expected one line with a name, and found more")
+    return [Span(cue.start, cue.end, tidy_name(cue.text)) for cue in cues]
 
 
 def _rttm_span(fields: list[str], place: str) -> Span:
@@ -60,34 +95,60 @@ def _rttm_span(fields: list[str], place: str) -> Span:
     return Span(start, start + length, tidy_name(unquote(name)))
 
 
+def _line_spans(text: str, path: Path) -> dict[tuple[str, str], list[Span]]:
+    recordings: dict[tuple[str, str], list[Span]] = {}
+    lines, width = text.split("\n"), 0
+    for number, saved in enumerate(lines, 1):
+        line = _unquoted(saved.strip())
+        place, fields = f"{path}:{number}", line.split()
+        if '"' in line:
+            fields = [_unquoted(field) for field in re.findall(r'"(?:[^"]|"")*"(?!\S)|\S+', line)]
+        if not any(fields) or re.match(r";;|#+$|\\", fields[0]):  # comments, and Audacity's frequencies
+            continue
+        if not RTTM_TYPE.fullmatch(fields[0]):
+            recordings.setdefault(("", ""), []).append(_audacity_span(_cells(line), place))
+        elif fields[0].upper() == "SPEAKER":
+            span = _rttm_span(fields, place)
+            require(number < len(lines) or len(fields) > 8 or width <= 8, f"{place}: the line is cut short")
+            recordings.setdefault((unquote(fields[1]), fields[2]), []).append(span)
+            width = len(fields)
+    return recordings
+
+
 def read_recordings(path: Path) -> dict[tuple[str, str], list[Span]]:
     """The spans of each file id and channel, in order of time. Audacity's labels have neither, and get ("", "")."""
-    recordings: dict[tuple[str, str], list[Span]] = {}
-    width = 0
-    with open_text(path) as file:
-        for number, line in enumerate(file, 1):
-            require("\0" not in line, f"{path} is not UTF-8 text; save it as UTF-8")
-            place, fields = f"{path}:{number}", line.split()
-            if not fields or re.match(r";;|#+$|\\", fields[0]):  # comments, and Audacity's frequencies
-                continue
-            if not RTTM_TYPE.fullmatch(fields[0]):
-                recordings.setdefault(("", ""), []).append(_audacity_span(line.strip(), place))
-            elif fields[0].upper() == "SPEAKER":
-                span = _rttm_span(fields, place)
-                require(line.endswith("\n") or len(fields) > 8 or width <= 8, f"{place}: the line is cut short")
-                recordings.setdefault((unquote(fields[1]), fields[2]), []).append(span)
-                width = len(fields)
+    text = read_text(path)
+    require("\0" not in text, f"{path} is not UTF-8 text; save it as UTF-8")
+    recordings = {("", ""): _subtitle_spans(text, path)} if is_subtitles(text) else _line_spans(text, path)
     return {key: sorted(span for span in spans if span.end > span.start) for key, spans in recordings.items()}
 
 
-def read_labels(path: Path, recording: str = "") -> list[Span]:
-    """The spans of one recording. Its file name chooses among those of an RTTM that labels several."""
-    found = read_recordings(path)
+def _own_ids(ids: Collection[str], recording: Path) -> list[str]:
+    """The file ids that mean this recording. Other tools write its path, or put _ for a space."""
+
+    def loosely(name: str) -> str:
+        return folded(name).replace(" ", "_")
+
+    names = recording.stem, recording.name
+    return [own for own in ids if own in names] or [
+        own for own in ids if loosely(own.rpartition("/")[2]) in map(loosely, names)
+    ]
+
+
+def read_labels(path: Path, recording: str = "", *, renamed: bool = True) -> list[Span]:
+    """The spans of one recording. Its file name chooses among those of an RTTM that labels several.
+
+    Unless it may have been `renamed`, an RTTM that labels just one must name it too.
+    """
+    found, stem = read_recordings(path), Path(recording).stem
     files = list(dict.fromkeys(file for file, _ in found))
+    own = _own_ids(files, Path(recording))
     if len(files) > 1:
-        own = [file for file in files if file in (Path(recording).stem, Path(recording).name)]
-        require(own, f"{path} labels {len(files)} recordings, such as {files[0]}, and none is {Path(recording).stem}")
+        require(own, f"{path} labels {len(files)} recordings, such as {files[0]}, and none is {stem}")
+        require(own[0] in (stem, Path(recording).name) or len(own) == 1, f"{path}: {stem} may be {' or '.join(own)}")
         files = own[:1]
+    elif files and files[0] not in ("", "<NA>"):
+        require(own or renamed, f"{path} labels {files[0]}, and not {stem}; if the file was renamed, add --force")
     spans = sorted(span for (file, _), spans in found.items() if file in files for span in spans)
     require(spans, f"{path} holds no label that has a length")
     return spans
@@ -106,12 +167,42 @@ def spelling(name: str, known: Collection[str], place: object) -> str:
     return near[0] if near else name
 
 
+class Spellings:
+    """One spelling for each person: the known one, else the first that is met."""
+
+    def __init__(self, known: Iterable[str]) -> None:
+        self._known: dict[str, set[str]] = {}
+        self.add(known)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._known.get(folded(name), ())
+
+    def add(self, names: Iterable[str]) -> None:
+        for name in names:
+            self._known.setdefault(folded(name), set()).add(name)
+
+    def suggest(self, names: Iterable[str]) -> None:
+        """Adds those who are not yet known by any spelling."""
+        self.add([name for name in names if folded(name) not in self._known])
+
+    def of(self, name: str, place: object) -> str:
+        """A decision or a guest's label comes back in lower case, and is not learnt. A member may be `Unknown`."""
+        near = self._known.get(key := folded(name), set())
+        if key in DECISIONS:
+            return spelling(name, {key, *near}, place)
+        if near:
+            return spelling(name, near, place)
+        if GUEST_LABEL.fullmatch(name):
+            return key
+        self._known[key] = {name}
+        return name
+
+
 def respelt(spans: Iterable[Span], known: set[str], place: object) -> list[Span]:
-    """One spelling for each person: the known one, else the first that is met, which is added to `known`."""
-    result = []
-    for span in spans:
-        known.add(name := spelling(span.name, known, place))
-        result.append(span._replace(name=name))
+    """The spans with their `Spellings`, which are added to `known`."""
+    spellings = Spellings(known)
+    result = [span._replace(name=spellings.of(span.name, place)) for span in spans]
+    known.update(span.name for span in result)
     return result
 
 
