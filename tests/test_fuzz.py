@@ -32,7 +32,8 @@ from arasid.recipe.steps.make_copies import CopySettings
 from arasid.recipe.steps.make_rooms import RoomSettings
 from arasid.rooms.banks import Bank
 from arasid.service.broker import Address
-from arasid.study.labels import read_labels
+from arasid.study.labels import Span, read_labels
+from arasid.study.transcripts import read_transcript, with_names
 from arasid.systems.model import Model
 from arasid.systems.shipped import SHIPPED
 
@@ -77,6 +78,15 @@ FILES = {
     "scores": (scores_and, "a b 1.5\na c -2\n"),
     "rttm": (read_labels, "SPEAKER f 1 0.5 2 <NA> <NA> ann <NA> <NA>\n"),
     "audacity": (read_labels, "0.5\t2,5\tann\n\\\t100\t200\n"),
+    "srt labels": (read_labels, "1\n00:00:00,500 --> 00:00:02,500\nann\n\n2\n00:00:03,000 --> 00:00:04,000\nbo\n"),
+    "rolling captions": (
+        lambda path: with_names(read_transcript(path), [Span(0, 2, "ann"), Span(2, 4, "bo")]),
+        "WEBVTT\n\n00:00.000 --> 00:02.000\n<v bo>a<00:01.000> b\n\n00:02.000 --> 00:04.000\na b\n<v Di>c</v>\n",
+    ),
+    "tokens": (
+        lambda path: with_names(read_transcript(path), [Span(0, 2, "ann")]),
+        '{"transcription":[{"offsets":{"from":0,"to":9},"tokens":[{"text":"a","offsets":{"from":0,"to":9}}]}]}',
+    ),
     "microphones": (read_microphones, 'mic;distance (cm)\n1;"50"\n2;1,5 m\n'),
     "slurm": (lambda path: sbatch_command(path, {"mem": "1G"}), "command sbatch\noption mem=* --mem=$0\ndefault a=1\n"),
     "rooms.txt": (lambda path: read_rooms(path.parent), "0.wav 3m 0.5 0.51\n"),
