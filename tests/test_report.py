@@ -14,6 +14,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from arasid import ArasidError, Home
+from arasid.study import labels
+from arasid.study.report import report as report_for
 from arasid.study.talk import GUESTS, UNNAMED
 
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -95,6 +97,8 @@ FORMATS = {
     "rttm": "".join(f"SPEAKER dinner 1 {a} {b - a} <NA> <NA> {name} <NA> <NA>\n" for a, b, name in DINNER),
     "events": lines(events("2026-05-01T18:14:55+02:00", *DINNER)),
 }
+CSV_HEADER = FORMATS["csv"].partition("\n")[0]
+NOON = "2026-05-01T12:00:00+02:00"
 
 
 @pytest.mark.parametrize("kind", FORMATS)
@@ -114,6 +118,9 @@ def test_every_format_gives_the_same_talk_time_turns_and_order(tmp_path, kind, s
         .replace("unknown", "Unknown"),
         "\n".join("; ".join(line.split(",")[::-1]) for line in FORMATS["csv"].replace("start", "Start").splitlines()),
         FORMATS["events"].replace('"speaker": "Ann"', '"speaker": "ann"', 2),
+        *(case(CSV_HEADER) + FORMATS["csv"].removeprefix(CSV_HEADER) for case in (str.upper, str.lower, str.title)),
+        'sep=,\n"Dinner, week 2",,\n\n' + FORMATS["csv"],
+        FORMATS["csv"].replace("unknown,,3", "speaker,Guest-3,").replace("undecided,", "speaker,Undecided"),
     ],
 )
 def test_answers_mended_by_hand_give_the_same_figures(tmp_path, text):
@@ -163,8 +170,6 @@ def test_rotated_logs_join_and_coverage_does_not_speak_for_events_that_were_left
     cover(log, began, (0, 48 * HOUR, []))
     assert hours_and_seconds(Home().report(log, old, log, by="day")) == {"2026-05-01": (0, 5), "2026-05-02": (0, 7)}
     assert hours_and_seconds(Home().report(log, by="day")) == {"2026-05-02": (6, 7)}
-    with pytest.raises(ArasidError, match="would be counted twice"):
-        Home().report(log, saved(tmp_path / "copy.jsonl", log.read_text()), by="day")
 
 
 def test_a_clock_that_was_never_set_does_not_fill_in_decades(tmp_path):
@@ -202,6 +207,7 @@ def test_torn_lines_are_left_out_and_named(tmp_path):
         ([answer(0, 1, "Ann", time="2026-05-01T12:00:00")], {}, "log:1 is not an answer: .* timezone"),
         ([answer(0, 1, "Ann", time="9999-12-31T23:59:59Z")], {"by": "day"}, "log:1: .* 9999"),
         (FORMATS["csv"].replace("unknown,", "unknown,Bo", 1), {}, "log:5: it is Bo and unknown; make the decision"),
+        ("Dinner\n" + FORMATS["csv"].replace("Bo", "Bo\0"), {}, "log:4 holds a NUL"),
         (FORMATS["csv"] + "dinner.wav,0,7", {}, "log:10: cells do not match"),
     ],
 )
@@ -237,3 +243,72 @@ def test_the_command_prints_a_table_or_csv_and_draws(tmp_path):
         ("unnamed", "", "0.0", "0"),
         ("not_listening", "", "3479.0", ""),
     ]
+
+
+def seconds(period):
+    return {who: round(talk.seconds, 3) for who, talk in period.talk.items() if talk.seconds}
+
+
+@pytest.mark.parametrize("by", ["file", "day", "hour"])
+def test_what_two_microphones_heard_is_counted_once(tmp_path, by):
+    """The second is a little late, numbers the guest otherwise, misses Bo's name, and alone hears the end."""
+    near = events(NOON, (0, 900, "Ann"), (900, 1800, "guest-2"), (1800, 2700, "Bo"), (2700, 3000, "undecided"))
+    turns = (0.25, 900, "Ann"), (900.25, 1800, "guest-5"), (1800, 2700.25, "guest-6"), (2700, 3500, "Ann")
+    first, second = saved(tmp_path / "a.jsonl", near), saved(tmp_path / "b.jsonl", events(NOON, *turns))
+    for logs in ((first, second), (second, first), (saved(tmp_path / "both", first.read_text() + second.read_text()),)):
+        total = Home().report(*logs, by=by).total
+        assert seconds(total) == {"Ann": 1700, "Bo": 900, GUESTS: 900}
+        assert [talk.turns for talk in total.talk.values()] == [2, 1, 1, 0]
+        assert total.not_listening == {"file": 0, "day": 24 * HOUR - 3500, "hour": 100}[by]
+    assert "Ann 0:28:20.0" in " ".join(run("arasid", "report", first, second, "--by", by).stdout.split())
+
+
+def test_separate_channels_and_devices_stay_apart_where_logs_overlap(tmp_path):
+    both = [own | {"channel": n} for n in (0, 1) for own in events(NOON, (0, 5 + n, "guest-1"))]
+    periods = Home().report(*(saved(tmp_path / name, both) for name in "ab"), by="day", per_channel=True).periods
+    assert list(map(seconds, periods)) == [{GUESTS: 5}, {GUESTS: 6}]
+    devices = [own | {"file": f"device {n}"} for n in (1, 2) for own in events(NOON, (n, 9, f"guest-{n}"))]
+    assert seconds(Home().report(saved(tmp_path / "one log", devices)).total) == {GUESTS: 8}
+
+
+@given(
+    st.lists(
+        st.tuples(st.integers(0, 400), st.integers(1, 300), st.sampled_from(["Ann", "Bo", "guest-1", "undecided"])),
+        min_size=1,
+    ),
+    st.integers(0, 9),
+)
+def test_a_backup_beside_its_log_changes_no_figure(tmp_path_factory, drawn, count):
+    starts, folder = np.cumsum([gap + 1 for gap, _, _ in drawn]).tolist(), tmp_path_factory.getbasetemp()
+    whole = events(NOON, *((start, start + length, who) for start, (_, length, who) in zip(starts, drawn, strict=True)))
+    log, backup = saved(folder / "log", whole), saved(folder / "backup", whole[: count + 1])
+    alone, together = (Home().report(*logs, by="hour").periods for logs in ([log], [backup, log]))
+    assert list(map(seconds, together)) == list(map(seconds, alone))
+
+
+def test_a_log_that_holds_itself_many_times_is_counted_once(tmp_path):
+    log = saved(tmp_path / "log", events(NOON, (0, 5, "Ann"), (500, 503, "guest-1")) * 40)
+    assert seconds(Home().report(log).total) == {"Ann": 5, GUESTS: 3}
+
+
+def test_a_member_may_be_called_unknown(tmp_path):
+    path = saved(tmp_path / "dinner.txt", "0\t5\tUnknown\n5\t7\tunknown\n7\t8\tOverlap\n")
+    assert seconds(report_for([path], ["Unknown"], "file", per_channel=False).total) == {
+        "Unknown": 5,
+        GUESTS: 2,
+        UNNAMED: 1,
+    }
+    assert seconds(Home().report(path).total) == {GUESTS: 7, UNNAMED: 1}
+
+
+def test_work_and_output_grow_in_step_with_the_number_of_names(tmp_path, monkeypatch):
+    path = saved(tmp_path / "many.txt", "".join(f"{n}\t{n + 1}\tname {n}\n" for n in range(1000)))
+    fold, folds = labels.folded, []
+    monkeypatch.setattr(labels, "folded", lambda name: folds.append(name) or fold(name))
+    assert len(seconds(Home().report(path).periods[0])) == 1000
+    assert len(folds) < 5000
+    printed = run("arasid", "report", path, "--csv", "--plot", tmp_path / "talk.svg").stdout
+    header, *cells = csv.reader(io.StringIO(printed))
+    assert (len(cells), len(header), header[-1]) == (1002, 30, "after (others)")
+    assert sum(int(count) for row in cells for count in row[7:]) == 999
+    assert len(run("arasid", "report", path).stdout) < 500_000

@@ -5,11 +5,13 @@ import csv
 import gzip
 import re
 import zlib
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Annotated, cast, get_args
+from typing import IO, Annotated, cast
 
 import msgspec
 
@@ -17,7 +19,7 @@ from arasid.conversation.answers import GUEST_LABEL
 from arasid.errors import ArasidError, require
 from arasid.files import open_text, read_text
 from arasid.scoring.outcomes import Decision
-from arasid.study.labels import LATEST_S, read_recordings, respelt, spelling, tidy_name
+from arasid.study.labels import DECISIONS, LATEST_S, Spellings, folded, read_recordings, tidy_name
 
 Seconds = Annotated[float, msgspec.Meta(ge=0, le=100 * LATEST_S)]
 SHOWN_TORN, SCORE = 3, "score "
@@ -51,7 +53,15 @@ def log_bytes(file: IO[bytes], path: Path, mode: str = "rb") -> Iterator[IO[byte
         raise ArasidError(f"{path} is damaged: {error}") from None
 
 
-def _checked(record: Record, path: Path, number: int, names: set[str]) -> Record:
+def _meaning(typed: str, names: Spellings, place: object) -> tuple[Decision, str | None, int | None]:
+    """A label's decision, speaker and voice."""
+    name = names.of(typed, place)
+    if name not in names and (guest := GUEST_LABEL.fullmatch(name)):
+        return "unknown", None, int(guest[1])
+    return (name, None, None) if name in DECISIONS and name != "speaker" else ("speaker", name, None)
+
+
+def _checked(record: Record, path: Path, number: int, names: Spellings) -> Record:
     """A name that is not among the scores was typed, and gets its known spelling."""
     require(record.start <= record.end, f"{path}:{number}: it ends before it starts")
     require(record.end - record.start <= LATEST_S, f"{path}:{number}: it lasts over a year")
@@ -61,12 +71,16 @@ def _checked(record: Record, path: Path, number: int, names: set[str]) -> Record
         mend = "make the decision `speaker`, or clear the name"
         require(record.decision == "speaker", f"{path}:{number}: it is {record.speaker} and {record.decision}; {mend}")
         if record.speaker not in record.scores:
-            record.speaker = spelling(tidy_name(record.speaker), {*names, *record.scores}, f"{path}:{number}")
-            names.add(record.speaker)
+            typed, place = tidy_name(record.speaker), f"{path}:{number}"
+            scored = any(folded(name) == folded(typed) for name in record.scores)
+            record.decision, record.speaker, voice = _meaning(
+                typed, Spellings(record.scores) if scored else names, place
+            )
+            record.voice = voice or record.voice
     return record
 
 
-def _json_lines(path: Path, names: set[str], warnings: list[str]) -> Iterator[Record]:
+def _json_lines(path: Path, names: Spellings, warnings: list[str]) -> Iterator[Record]:
     decode, torn, whole = msgspec.json.Decoder(Record).decode, [], False
     with path.open("rb") as raw, log_bytes(raw, path) as file:
         for number, line in enumerate(file, 1):
@@ -77,6 +91,8 @@ def _json_lines(path: Path, names: set[str], warnings: list[str]) -> Iterator[Re
                     raise ArasidError(f"{path}:{number} is not an answer: {error}") from None
                 torn += [number] * bool(line.strip())
                 continue
+            if not whole:
+                names.suggest(record.scores)
             whole = True
             # Called only for a doubtful line, since a year has millions.
             named = record.speaker in record.scores if record.decision == "speaker" else not record.speaker
@@ -90,7 +106,7 @@ def _json_lines(path: Path, names: set[str], warnings: list[str]) -> Iterator[Re
         warnings.append(f"{path}: left out line {lines}: torn or damaged")
 
 
-def _json_list(path: Path, names: set[str]) -> Iterator[Record]:
+def _json_list(path: Path, names: Spellings) -> Iterator[Record]:
     try:
         records = msgspec.json.decode(read_text(path), type=list[Record])
     except (msgspec.DecodeError, RecursionError) as error:
@@ -98,46 +114,67 @@ def _json_list(path: Path, names: set[str]) -> Iterator[Record]:
     return (_checked(record, path, number, names) for number, record in enumerate(records, 1))
 
 
-def _csv_rows(path: Path, names: set[str], delimiter: str) -> Iterator[Record]:
+def _scored(header: Sequence[str], speakers: Counter[str], names: Spellings, path: Path) -> list[str]:
+    """The members who have a column. A header may have been put in one letter case, and then spells no name."""
+    columns = {key: tidy_name(key[len(SCORE) :]) for key in header if key.lower().startswith(SCORE)}
+    alike = Counter(map(folded, columns.values()))
+    usual = {folded(name): name for name, _ in reversed(speakers.most_common())}
+    members = []
+    for key, name in columns.items():
+        if (key.startswith(SCORE) and not key.islower()) or alike[folded(name)] > 1:
+            names.suggest([name])
+            members.append(name)
+        else:
+            names.suggest([name := usual.get(folded(name), name)])
+            members.append(names.of(name, path))
+    return members
+
+
+def _csv_rows(path: Path, names: Spellings, title_rows: int, delimiter: str) -> Iterator[Record]:
+    records: list[tuple[Record, int]] = []
     with open_text(path) as file:
-        reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
+        reader = csv.reader(
+            chain(("" for _ in islice(file, title_rows)), file), delimiter=delimiter, skipinitialspace=True
+        )
         rows = (row for row in reader if "".join(row).strip())
         try:
             header = [key.strip() for key in next(rows)]
-            scores = {tidy_name(key[len(SCORE) :]): None for key in header if key.lower().startswith(SCORE)}
             for row in rows:
                 require(len(row) == len(header), f"{path}:{reader.line_num}: cells do not match the header's")
+                require("\0" not in "".join(row), f"{path}:{reader.line_num} holds a NUL; save it as UTF-8 text")
                 texts = (re.sub(r"^'(?=[-=+@])", "", cell.strip()) for cell in row)  # our guard against formulas
                 cells = {key.lower(): text for key, text in zip(header, texts, strict=True) if text}
                 times: dict[str, str] = {key: cells[key].replace(",", ".") for key in ("start", "end") if key in cells}
-                fields: dict[str, object] = {**cells, **times, "decision": cells.get("decision", "").lower()}
-                record = msgspec.convert(fields | {"scores": scores}, Record, strict=False)
-                yield _checked(record, path, reader.line_num, names)
+                fields = {**cells, **times, "decision": cells.get("decision", "").lower(), "scores": {}}
+                records.append((msgspec.convert(fields, Record, strict=False), reader.line_num))
         except (msgspec.ValidationError, csv.Error) as error:
             raise ArasidError(f"{path}:{reader.line_num} is not an answer: {error}") from None
+    speakers = Counter(tidy_name(record.speaker) for record, _ in records if record.speaker)
+    scores: dict[str, float | None] = dict.fromkeys(_scored(header, speakers, names, path))
+    for record, number in records:
+        record.scores = scores
+        yield _checked(record, path, number, names)
 
 
-def _labels(path: Path, names: set[str]) -> Iterator[Record]:
-    decisions: dict[str, Decision] = {decision: decision for decision in get_args(Decision) if decision != "speaker"}
+def _labels(path: Path, names: Spellings) -> Iterator[Record]:
     for (file, channel), spans in read_recordings(path).items():
         number = max(int(channel) - 1, 0) if re.fullmatch("[0-9]{1,9}", channel) else 0
-        for start, end, name in respelt(spans, names, path):
-            guest = GUEST_LABEL.fullmatch(name)
-            decision = "unknown" if guest else decisions.get(name.lower(), "speaker")
-            speaker = name if decision == "speaker" else None
-            yield Record(start, end, decision, speaker, int(guest[1]) if guest else None, file, number)
+        for start, end, name in spans:
+            yield Record(start, end, *_meaning(name, names, path), file, number)
 
 
-def read_records(path: Path, names: set[str], warnings: list[str]) -> Iterator[Record]:
+def read_records(path: Path, names: Spellings, warnings: list[str]) -> Iterator[Record]:
     """Logs are streamed. Typed names are spelt as in `names`, which new ones join; torn lines add to `warnings`."""
     require(path.is_file() or not path.exists(), f"{path} is not a file")
     with path.open("rb") as raw, log_bytes(raw, path) as file:
-        head = file.read(4096).removeprefix(codecs.BOM_UTF8).lstrip()
+        lines = file.read(4096).removeprefix(codecs.BOM_UTF8)
+    head = lines.lstrip()
     # A log whose first line was cut short by rotation is still a log.
     if re.search(rb'^\s*\{"', head, re.MULTILINE) and not head.startswith(b"["):
         return _json_lines(path, names, warnings)
     if head.startswith((b"[", b"{")):
         return _json_list(path, names)
-    if re.match(rb"(?=.*\bstart\b).*\bdecision\b", head, re.IGNORECASE) and (delimiter := re.search(rb"[,;\t]", head)):
-        return _csv_rows(path, names, delimiter[0].decode())
+    for row, line in enumerate(lines.splitlines()):  # a title, or Excel's `sep=;`, may stand above the header
+        if {b"start", b"decision"} <= {cell.strip(b' "') for cell in re.split(rb"[,;\t]", line.lower())}:
+            return _csv_rows(path, names, row, re.findall(rb"[,;\t]", line)[0].decode())
     return _labels(path, names) if head else iter(())

@@ -1,8 +1,9 @@
 """Talk time, turns, and who speaks after whom."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import inf
 
 from arasid.study.records import Record
@@ -37,9 +38,29 @@ class Period:
     not_listening: float | None
     """Seconds; None for a recording. A period in which nothing was listening at all has no `talk`."""
 
+    @cached_property
+    def _seconds(self) -> float:
+        return sum(talk.seconds for talk in self.talk.values())
+
     def share(self, who: str) -> float:
         """Of all the talk in this period."""
-        return self.talk[who].seconds / (sum(talk.seconds for talk in self.talk.values()) or 1)
+        return self.talk[who].seconds / (self._seconds or 1)
+
+
+def in_order(rows: Iterable[str]) -> list[str]:
+    """The members by name, then `GUESTS` and `UNNAMED`."""
+    return sorted(set(rows), key=lambda who: (who == UNNAMED, who == GUESTS, who))
+
+
+def total(periods: Sequence[Period]) -> Period:
+    """Of periods that do not overlap."""
+    sums: dict[str, Talk] = defaultdict(Talk)
+    for who, talk in (row for period in periods for row in period.talk.items()):
+        sums[who].seconds += talk.seconds
+        sums[who].turns += talk.turns
+        sums[who].after.update(talk.after)
+    deaf = [period.not_listening for period in periods if period.not_listening is not None]
+    return Period("in all", {who: sums[who] for who in in_order(sums)}, sum(deaf) if deaf else None)
 
 
 class Tally:
@@ -51,8 +72,7 @@ class Tally:
 
     def rows(self, members: Iterable[str] = ()) -> dict[str, Talk]:
         """Members who said nothing get a row of zeros."""
-        names = sorted({*members, *self.members, *self.talk} - {GUESTS, UNNAMED})
-        return {who: self.talk[who] for who in [*names, GUESTS, UNNAMED]}
+        return {who: self.talk[who] for who in in_order([*members, *self.members, *self.talk, GUESTS, UNNAMED])}
 
 
 class Floor:

@@ -21,7 +21,7 @@ class Uptime:
     """From the coverage file beside the log and, for the time before that begins, from the events themselves."""
 
     def __init__(self, log: Path, channel: int | None) -> None:
-        self._log = log
+        self.log = log
         self._live = [(start.timestamp(), end.timestamp()) for start, end in listened(log, channel) or []]
         self._recorded = (runs[0][0].timestamp(), runs[-1][1].timestamp()) if (runs := covered(log)) else (inf, -inf)
         self._inferred: list[list[float]] = []
@@ -32,7 +32,7 @@ class Uptime:
 
     def begin(self, file: Path) -> None:
         """The events that follow are this file's."""
-        self._position, self._open_ended = inf, self._open_ended or file == self._log
+        self._position, self._open_ended = inf, self._open_ended or file == self.log
 
     def add(self, record: Record, start: float, end: float) -> None:
         if start < self._first:

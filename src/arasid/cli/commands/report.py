@@ -16,9 +16,9 @@ def run(arguments: Namespace) -> None:
         say(f"arasid: warning: {warning}")
     require(report.periods, "there is nothing to report")
     if arguments.csv:
-        for row in talk_tables.csv_rows(report.periods):
+        for row in talk_tables.csv_rows(report):
             output.print_csv(row)
     else:
-        print("\n\n".join(talk_tables.tables(report.periods)))
+        print("\n\n".join(talk_tables.tables(report)))
     if arguments.plot:
-        talk_tables.plot_talk(report.periods, arguments.plot)
+        talk_tables.plot_talk(report, arguments.plot)
