@@ -232,3 +232,50 @@ def test_the_manuals_study_goes_from_one_conversation_to_a_named_transcript_and_
         (row, pytest.approx(spoken_seconds(dinner, name), abs=1.5))
         for row, name in (("Ann", "ann"), ("Bo", "bo"), ("guests", "guest"), ("unnamed", None))
     ]
+
+
+def test_another_recordings_labels_are_refused_unless_the_file_was_renamed(dinner, tmp_path):
+    lunch, rttm = shutil.copy(dinner, tmp_path / "lunch.wav"), tmp_path / "dinner.rttm"
+    rttm.write_text("SPEAKER dinner 1 0 5 <NA> <NA> Ann <NA> <NA>\n")
+    for labels, cause in ((rttm, "labels dinner, and not lunch"), (dinner.with_suffix(".txt"), "label .*dinner.wav")):
+        with pytest.raises(ArasidError, match=f"{cause}.*add --force"):
+            Home().enroll("Ann", lunch, labels=labels, preset="builtin")
+    assert not Home().path.exists()
+    seconds = Home().enroll("Ann", lunch, labels=rttm, preset="builtin", force=True).speech_seconds
+    for own in (dinner, read_audio(dinner)):
+        assert Home().enroll("Ann", own, labels=rttm, replace=True).speech_seconds == pytest.approx(seconds)
+    assert "given twice" in run("arasid", "enroll", "Ann", dinner, "--labels", rttm, "--labels", rttm, status=2).stderr
+
+
+def test_every_voice_that_is_asked_for_is_taken(dinner):
+    voices = "--voice", 1, "--voice", 2, "--voice", 1
+    said = run("arasid", "enroll", "Ann", dinner, *voices, "--preset", "builtin").stderr
+    takes = Home().store.recordings(Home().store.read().members[0])
+    spoken = [spoken_seconds(dinner, name) for name in ("ann", "bo")]
+    assert [len(take) / RATE for take in takes] == pytest.approx(spoken, abs=1.5)
+    assert "sound like different people" in said
+
+
+def test_a_members_name_in_another_letter_case_is_refused_unless_insisted_on(home):
+    before = home.list()
+    for name in ("Ann", " ANN", "\uff41nn"):
+        with pytest.raises(ArasidError, match=r"ann is already enrolled.*add --force"):
+            home.enroll(name, said("guest", 8))
+    assert "already enrolled" in run("arasid", "enroll", "Ann", "--record", "--home", home.path, status=2).stderr
+    assert home.list() == before
+    home.enroll("Ann", said("guest", 8), force=True)
+    home.enroll("Ann", said("guest", 8, 8))
+    assert set(home.list()) == {*before, "Ann"}
+
+
+def test_each_files_and_each_channels_guests_are_their_own(family, dinner, tmp_path):
+    def talk_time(*arguments):
+        table = run("arasid", "identify", *arguments, "--home", family.path).stdout.partition("talk time")[2]
+        return {who: float(seconds) for who, seconds in re.findall(r"  (\S.*?) +0:00:(\S+)", table)}
+
+    alone, lunch = talk_time(dinner), shutil.copy(dinner, tmp_path / "lunch.wav")
+    both = talk_time(dinner, lunch)
+    assert both[f"guest-3 in {dinner}"] == both[f"guest-3 in {lunch}"] == alone["guest-3"]
+    assert both["ann"] == pytest.approx(2 * alone["ann"], abs=0.2)
+    rooms = talk_time(wav(tmp_path / "rooms.wav", np.column_stack([read_audio(dinner)] * 2)), "--per-channel")
+    assert len([who for who in rooms if re.fullmatch(r"guest-\d in channel [01]", who)]) == 2

@@ -4,6 +4,17 @@ import argparse
 from pathlib import Path
 
 
+class _Once(argparse.Action):
+    """For an input, of which argparse would silently keep the last."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, given: argparse.Namespace, value: object, option: str | None = None
+    ) -> None:
+        if getattr(given, self.dest) is not None:
+            parser.error(f"{option} takes one file, and was given twice")
+        setattr(given, self.dest, value)
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="arasid", description="Tells who is speaking from across a room.")
     parser.add_argument("--version", action="store_true", help="print the version")
@@ -33,10 +44,20 @@ def build_parser() -> argparse.ArgumentParser:
     enroll = command("enroll", "add a person, or more recordings of one", chooses=True)
     enroll.add_argument("name")
     enroll.add_argument("files", nargs="*", metavar="FILE", help="close recordings; a minute in all is good")
-    enroll.add_argument("--voice", type=int, metavar="N", help="take this voice, as `arasid voices FILE` numbers them")
-    enroll.add_argument("--labels", type=Path, help="take NAME's spans in these Audacity labels or this RTTM")
+    enroll.add_argument(
+        "--voice",
+        type=int,
+        action="append",
+        metavar="N",
+        help="take this voice of `arasid voices FILE`; may be repeated",
+    )
+    enroll.add_argument(
+        "--labels", type=Path, action=_Once, help="take NAME's spans in these Audacity labels or this RTTM"
+    )
     enroll.add_argument("--replace", action="store_true", help="erase this person's earlier recordings")
-    enroll.add_argument("--force", action="store_true", help="keep it all, though it sounds like other people")
+    enroll.add_argument(
+        "--force", action="store_true", help="insist, though the voice, the name or the labels seem to be another's"
+    )
     enroll.add_argument("--record", action="store_true", help="record from a microphone now")
     enroll.add_argument("--device", help="the microphone's name or number")
     enroll.add_argument("--seconds", type=float, default=40, help="of speech to record (40)")
@@ -57,7 +78,9 @@ def build_parser() -> argparse.ArgumentParser:
         ("labels", "Audacity's labels, to correct and hand to enroll or calibrate"),
     ):
         formats.add_argument(f"--{name}", action="store_true", help=meaning)
-    formats.add_argument("--transcript", type=Path, metavar="T", help="Whisper's JSON, SRT or WebVTT again, with names")
+    formats.add_argument(
+        "--transcript", type=Path, action=_Once, metavar="T", help="Whisper's JSON, SRT or WebVTT again, with names"
+    )
 
     report = command("report", "add up talk time and turns")
     report.add_argument("files", nargs="+", metavar="FILE", help="answers (JSON or CSV), event logs or labels")

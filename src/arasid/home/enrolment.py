@@ -1,7 +1,7 @@
 """Adding a person to a home: the checks that refuse, and the concerns that only warn."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Literal, TypeAlias, get_args
@@ -22,14 +22,17 @@ from arasid.home.one_voice import (
     Bars,
     SeveralVoicesError,
     describe_voices,
+    oddest_take,
     pooled,
     sift,
+    sift_each,
     without,
 )
 from arasid.home.phrases import Phrase, phrases_of, similarity
 from arasid.home.recordings import Recording
 from arasid.home.store import Store
 from arasid.scoring.outcomes import Decision
+from arasid.study.labels import folded
 from arasid.systems.model import Model
 from arasid.systems.shipped import room_estimator
 
@@ -52,7 +55,7 @@ class Enrolled:
 
 
 def clean_name(name: str) -> str:
-    """One spelling however the accents were typed. Case is kept: ANN and ann are two people."""
+    """One spelling however the accents were typed. Letter case is kept."""
     return unicodedata.normalize("NFC", name).strip()
 
 
@@ -62,6 +65,13 @@ def check_name(name: str) -> None:
     require(printable, f"the name {name!r} holds a control character, or is not UTF-8")
     require(name not in get_args(Decision), f"{name!r} is one of the answers, so it cannot be a name")
     require(not GUEST_LABEL.fullmatch(name), f"{name!r} is how guests are labelled, so it cannot be a name")
+
+
+def check_spelling(name: str, members: Collection[str]) -> None:
+    """`mum` beside `Mum` is most likely a slip, and the two would split her commands."""
+    near = [] if name in members else sorted(member for member in members if folded(member) == folded(name))
+    mend = f"spell it so to add recordings or, if {name} is someone else, add --force"
+    require(not near, f"{' or '.join(near)} is already enrolled; {mend}")
 
 
 def check_enough_speech(recordings: Sequence[Recording]) -> None:
@@ -85,13 +95,16 @@ def _one_voice(
     model: Model, recordings: Sequence[Recording], several: OnSeveralVoices
 ) -> tuple[Sequence[Recording], list[Phrase], list[str]]:
     """What is kept of the recordings, the person's phrases in them, and warnings."""
-    sifted = sift(phrases := phrases_of(model, [recording.samples for recording in recordings]), Bars.of(model))
+    phrases, bars = phrases_of(model, [recording.samples for recording in recordings]), Bars.of(model)
+    sifted = (sift_each if several == "keep the longest" else sift)(phrases, bars)
     if several == "keep all":
         return recordings, phrases, [f"{describe_voices(sifted, recordings)}, and all are kept"] * bool(sifted.others)
     if sifted.others and several == "refuse":
         raise SeveralVoicesError(describe_voices(sifted, recordings))
     kept, warnings = without(recordings, [*sifted.strays, *chain(*sifted.others)])
     check_enough_speech(kept)
+    if several == "keep the longest" and oddest_take(sifted.own)[0] < bars.two_takes:
+        warnings.append("these voices sound like different people; each is a take, which `arasid remove --take` erases")
     if sifted.doubted_seconds:
         warnings.append(f"{sifted.doubted_seconds:.0f} s of this may be someone else, or just another mood or room")
     return kept, sifted.own, warnings
@@ -143,6 +156,8 @@ def add_person(
     several: OnSeveralVoices,
 ) -> Enrolled:
     """The caller holds the store's lock. Nothing changes until the last line. "keep all" insists on everything."""
+    if several != "keep all":  # again, since someone may have enrolled while this was being read
+        check_spelling(name, [person.name for person in manifest.members])
     others = tuple(person for person in manifest.members if person.name != name)
     require(len(others) < MOST_MEMBERS, f"a home holds at most {MOST_MEMBERS} people")
     kept, model = (None if start_over else manifest.member(name)) or Person(name, ()), cache.model

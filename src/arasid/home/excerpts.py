@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from arasid.arrays import RATE, Array
-from arasid.errors import require
+from arasid.audio.files import SUFFIXES
+from arasid.errors import ArasidError, require
 from arasid.home.recordings import Recording, Source, name_of, open_source, read_recording
-from arasid.study.labels import Span, alone, read_labels, respelt
+from arasid.study.labels import Span, alone, folded, read_labels, respelt
 
 Stretch = tuple[float, float]
 
@@ -66,11 +67,23 @@ def overrun(spans: Sequence[Span], labels: Path, source: Source, seconds: float)
     return f"{past}; are they another recording's?" if last >= seconds + OVERRUN_S else ""
 
 
+def _check_not_a_neighbours(labels: Path, recording: Path) -> None:
+    """Audacity's labels name no recording, but are usually saved beside theirs, under its name."""
+    if folded(labels.stem) not in (folded(recording.stem), folded(recording.name)):
+        beside = (own for own in labels.parent.iterdir() if labels.stem in (own.stem, own.name))
+        owners = [own for own in beside if own.suffix.lower() in SUFFIXES and own.is_file()]
+        if owners and not any(map(recording.samefile, owners)):
+            raise ArasidError(f"{labels} seems to label {owners[0]}; if it is for {recording} too, add --force")
+
+
 def labelled(
-    source: Source, rate: int, labels: Path, name: str, members: Collection[str]
+    source: Source, rate: int, labels: Path, name: str, members: Collection[str], *, renamed: bool = False
 ) -> tuple[Recording, list[str]]:
     """The person's speech where no other label overlaps it, and what there is to say about it."""
-    spans = respelt(read_labels(labels, name_of(source)), {name, *members}, labels)
+    has_name = isinstance(source, str | Path)
+    spans = respelt(read_labels(labels, name_of(source), renamed=renamed or not has_name), {name, *members}, labels)
+    if has_name and not renamed and labels.suffix.lower() != ".rttm":
+        _check_not_a_neighbours(labels, Path(name_of(source)))
     names = sorted({span.name for span in spans})
     require(name in names, f"{labels} has no label {name}; it has {', '.join(names[:12])}")
     require(stretches := alone(spans, name), f"in {labels}, {name} always speaks together with someone else")

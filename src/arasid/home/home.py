@@ -18,7 +18,7 @@ from arasid.home.cache import ModelCache
 from arasid.home.calibration_files import calibration_recordings
 from arasid.home.check import CheckReport, check_home
 from arasid.home.chosen_speech import chosen_speech
-from arasid.home.enrolment import Enrolled, OnSeveralVoices, add_person, check_name, clean_name
+from arasid.home.enrolment import Enrolled, OnSeveralVoices, add_person, check_name, check_spelling, clean_name
 from arasid.home.manifest import Manifest, Person
 from arasid.home.models import HomeModels, ModelRequest, adopt
 from arasid.home.one_voice import SeveralVoicesError
@@ -81,18 +81,23 @@ class Home:
         model: str | Path | None = None,
         replace: bool = False,
         rate: int = RATE,
-        voice: int | None = None,
+        voice: int | Sequence[int] | None = None,
         labels: str | Path | None = None,
         force: bool = False,
     ) -> Enrolled:
         """Adds recordings to a person, or with `replace` starts that person afresh.
 
-        Of one recording with several people, `voice` (a number from `voices`) or `labels` say which part is theirs.
-        `force` insists on what seems to be several people, another member or someone else.
+        Of one recording with several people, `voice` (one or more numbers from `voices`) or `labels` say which part is
+        theirs. `force` insists on what seems to be several people, another member or someone else, on labels that seem
+        to be another recording's, and on a name that differs from a member's only in letter case.
         """
         check_name(name := clean_name(name))
+        if not force:
+            check_spelling(name, self.list())
         request = ModelRequest(self.store, self._models, preset, model)
-        recordings, notes = chosen_speech(request, name, self.list(), sources, rate, voice=voice, labels=labels)
+        recordings, notes = chosen_speech(
+            request, name, self.list(), sources, rate, voice=voice, labels=labels, renamed=force
+        )
         several: OnSeveralVoices = "keep all" if force else "refuse" if voice is None else "keep the longest"
         try:
             with request.changing() as (manifest, shortfalls):
@@ -211,7 +216,7 @@ class Home:
 
     def transcript(self, source: Source, transcript: str | Path, **options: Any) -> NamedTranscript:
         """A file of Whisper's JSON, SRT or WebVTT again, with the names that `identify` gives."""
-        return with_names(read_transcript(Path(transcript)), spans_of(self.answers(source, **options)))
+        return with_names(read_transcript(Path(transcript)), spans_of(self.answers(source, **options)), self.list())
 
     def report(
         self, *files: str | Path, by: By = "file", per_channel: bool = False, timezone: str | None = None

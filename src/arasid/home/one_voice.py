@@ -120,6 +120,17 @@ def sift(phrases: Sequence[Phrase], bars: Bars) -> Sifted:
     )
 
 
+def sift_each(phrases: Sequence[Phrase], bars: Bars) -> Sifted:
+    """Of takes that the user has heard and says are one person: each keeps its own longest voice."""
+    takes = [sift([p for p in phrases if p.take == take], bars) for take in sorted({p.take for p in phrases})]
+    return Sifted(
+        [phrase for take in takes for phrase in take.own],
+        [voice for take in takes for voice in take.others],
+        [phrase for take in takes for phrase in take.strays],
+        sum(take.doubted_seconds for take in takes),
+    )
+
+
 def describe_voices(sifted: Sifted, recordings: Sequence[Recording]) -> str:
     """Each voice's seconds and, of several recordings, the one that holds most of it."""
 

@@ -86,13 +86,16 @@ class Voices:
         rows = enumerate(zip(self.found, names, paths, strict=True), 1)
         return [ListedVoice(number, round(voice.seconds, 2), name, path) for number, (voice, name, path) in rows]
 
-    def excerpt(self, number: int, name: str) -> tuple[Recording, list[str]]:
-        """That voice's speech where nobody else talks, and what there is to say about it."""
+    def chosen(self, numbers: Sequence[int], name: str) -> tuple[list[Recording], list[str]]:
+        """Each of those voices' speech where nobody else talks, and what there is to say about it."""
         has = f"has voices 1 to {len(self.found)}" if self.found else "holds no speech"
-        require(1 <= number <= len(self.found), f"there is no voice {number}: {name_of(self.source)} {has}")
-        clean = self._clean(self.found[number - 1])
-        (recording,), _ = excerpts.cut(self.source, [excerpts.longest(clean, excerpts.MOST_TAKEN_S)], self.rate)
-        return recording, excerpts.over_the_most(clean, name)
+        for number in numbers:
+            require(1 <= number <= len(self.found), f"there is no voice {number}: {name_of(self.source)} {has}")
+        clean = [self._clean(self.found[number - 1]) for number in numbers]
+        recordings, _ = excerpts.cut(
+            self.source, [excerpts.longest(c, excerpts.MOST_TAKEN_S) for c in clean], self.rate
+        )
+        return recordings, [note for own in clean for note in excerpts.over_the_most(own, name)]
 
 
 def advice(finding: str, voices: Voices | None, name: str, options: Mapping[str, object]) -> str:

@@ -56,6 +56,13 @@ def _ahead(home: Home, arguments: Namespace, file: str) -> Iterable[Answer] | Ar
         return error
 
 
+def _talker(answer: Answer, arguments: Namespace) -> str:
+    """Each file, and each separate channel, numbers its own guests."""
+    places = [answer.file] * (len(arguments.files) > 1) + [f"channel {answer.channel}"] * arguments.per_channel
+    numbered = answer.decision == "unknown" and answer.voice is not None
+    return f"{answer.label} in {', '.join(places)}" if numbered and places else answer.label
+
+
 def run(arguments: Namespace) -> int:
     home = Home(arguments.home)
     names = home.household().names
@@ -77,14 +84,14 @@ def run(arguments: Namespace) -> int:
                 show(answer)
                 plotted += [answer] * bool(arguments.plot)
                 if answer.decision != "no_speech":
-                    talk[answer.label] += answer.end - answer.start  # type: ignore[assignment]
+                    talk[_talker(answer, arguments)] += answer.end - answer.start  # type: ignore[assignment]
         except BrokenPipeError:
             raise
         except (ArasidError, OSError) as error:
             say(f"arasid: error: {describe(error)}")
             failures += 1
     if transcript and not failures:
-        named = with_names(transcript, spans_of(heard))
+        named = with_names(transcript, spans_of(heard), names)
         print(named.text, end="")
         for warning in named.warnings:
             say(f"arasid: warning: {warning}")
