@@ -13,7 +13,8 @@ import msgspec
 from arasid.study.labels import folded
 
 BLANK = "\0 \t\r\n\ufeff"  # a power cut leaves zeros
-NO_FREE_TEXT = {"channel", "start", "end", "decision", "speaker", "voice", "scores", "threshold", "model", "time"}
+NO_FREE_TEXT = {"decision", "speaker", "scores", "model", "time"}
+TEXTUAL = {str, list, dict}
 UNDECODED = re.compile("[\udc80-\udcff]")
 SHORTEST_STUB = 3
 
@@ -126,8 +127,10 @@ class Cleaner:
         if isinstance(speaker := event.get("speaker"), str) and is_them(speaker):
             self.erased.events += 1
             return None
-        texts = (event[key] for key in event.keys() - NO_FREE_TEXT if not isinstance(event[key], float))
-        self.mentions += any(map(self._leaver.is_mentioned_in, map(str, texts)))
+        for key, value in event.items():
+            if type(value) in TEXTUAL and key not in NO_FREE_TEXT and self._leaver.is_mentioned_in(str(value)):
+                self.mentions += 1
+                break
         if not isinstance(scores := event.get("scores"), dict) or not any(map(is_them, scores)):
             return event
         self.erased.scores += 1
