@@ -1,19 +1,21 @@
 """Guests stay unknown when they are recorded like the members, and `calibrate` moves the threshold with care."""
 
+import re
 import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import READERS, reader, run, wav
+from helpers import READERS, m4a, reader, run, wav
 from scipy.stats import norm
 
 from arasid import ArasidError, Home
-from arasid.arrays import seeded
+from arasid.arrays import RATE, pieces, seeded
+from arasid.audio.files import read_audio, resample
 from arasid.rooms.response import reverberate
 from arasid.rooms.shoebox import random_room
 from arasid.scoring.guests import GuestThreshold, deviate
-from arasid.scoring.room import MOST_LOWERING, RoomTrials, best_margins, fit_shift, left_out_rates
+from arasid.scoring.room import MOST_LOWERING, RoomTrials, best_margins, fit_shift
 from arasid.training.calibration import Homes, WorldTrials, fit_thresholds, left_out_outcomes, wary_of_narrow_band
 from arasid.training.channels import narrow_band
 
@@ -80,28 +82,92 @@ def room_of(guests, guest_score):
     return RoomTrials(scores, np.zeros((len(talker), 1, 0)), np.where(talker == 0, 0, -1), talker, talker)
 
 
-def test_a_threshold_comes_down_only_as_more_strangers_are_heard_and_goes_up_at_once():
-    flat = GuestThreshold((1,), ((0.0, 0.0),), ((3.0, 0.0),))
-    few, some, many = (fit_shift(flat, room_of(guests, 0)) for guests in (1, 9, 10_000))
-    assert few == 0 > some > many >= -MOST_LOWERING
-    assert fit_shift(flat, room_of(1, 4.5)) == pytest.approx(1.5)
-    assert left_out_rates(flat, room_of(1, 4.5), 0.03).guest_named == 1  # its own fit would say 0
-    assert left_out_rates(flat, room_of(36, 0), 0.03).missed == 0
+FLAT = GuestThreshold((1,), ((0.0, 0.0),), ((3.0, 0.0),))
+
+
+def test_a_threshold_comes_down_only_when_many_strangers_are_heard_and_goes_up_at_once():
+    assert [fit_shift(FLAT, room_of(guests, 1)) for guests in (1, 9, 32, 33)] == [0, 0, 0, -2]
+    assert fit_shift(FLAT, room_of(10_000, -9)) == -MOST_LOWERING
+    assert fit_shift(FLAT, room_of(1, 4.5)) == pytest.approx(1.5)
+
+
+@pytest.mark.parametrize("guests", [2, 10, 40, 100])
+def test_a_lowered_threshold_keeps_the_guest_rate_for_people_who_were_not_heard(guests):
+    """People differ far more than one person's windows do, so that a few of them say little of the next."""
+    rng, rates = seeded(guests), []
+    for _ in range(300):
+        scores = np.repeat(rng.normal(0, 1, guests + 1), 5) + rng.normal(0, 0.3, 5 * guests + 5)
+        rates.append(norm.sf(3 + (shift := fit_shift(FLAT, room_of(guests, scores))), scale=np.hypot(1, 0.3)))
+    assert np.mean(rates) <= 0.03
+    assert guests < 100 or shift < -0.3
+
+
+def in_the_room(number, chapter, seconds):
+    return reverberate(reader(number, chapter, seconds), random_room(seeded(2), 0.4, 1.5))
+
+
+def test_a_woman_and_a_man_do_not_open_the_door_to_strangers(corpus, tmp_path):
+    """Each scores so badly for the other that 0.2.0 lowered the threshold by 3."""
+    home = Home()
+    for name in ("ann", "bo"):
+        home.enroll(name, reader(READERS[name], 0, 30))
+        wav(tmp_path / "two" / name / "1.wav", in_the_room(READERS[name], 1, 30))
+    report = home.calibrate(tmp_path / "two")
+    assert report.shift == home.household().shift == 0
+    assert report.after == report.before
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda path, samples: wav(path.with_suffix(".wav"), samples),
+        lambda path, samples: m4a(path.with_suffix(".m4a"), samples[12_345 : 12 * RATE] / 3),
+        lambda path, samples: wav(path.with_suffix(".flac"), np.r_[reader(READERS["ann"], 1, 20), samples]),
+    ],
+)
+def test_what_someone_was_enrolled_from_is_refused(home, tmp_path, save):
+    path, before = save(tmp_path / "room/ann/2", reader(READERS["ann"], 0, 40)), home.store.read()
+    with pytest.raises(ArasidError, match=f"{path.name} holds speech that ann was enrolled from"):
+        home.calibrate(tmp_path / "room")
+    assert home.store.read() == before
+
+
+@pytest.fixture
+def look_alike(home, tmp_path):
+    """A guest who scores as ann does in the room: her own voice, a little higher, in other words."""
+    samples = resample(in_the_room(READERS["ann"], 1, 45)[20 * RATE :], RATE, round(RATE / 1.01))
+    return wav(tmp_path / "room/sister /1.wav", samples)
+
+
+def test_a_guest_who_sounds_like_a_member_is_kept_out_and_the_figures_are_those_of_what_is_stored(
+    home, look_alike, tmp_path
+):
+    def speakers(path):
+        return [home.identify(window, whole=True)[0].speaker for window in pieces(read_audio(path), 5 * RATE)]
+
+    home.remove("cy")  # who was not recorded, and so has no part in the figures
+    assert speakers(look_alike).count("ann") >= 4
+    done = run("arasid", "calibrate", tmp_path / "room", "--home", home.path)
+    assert str(look_alike) in done.stderr and speakers(look_alike) == [None] * 5
+    named = [own == name for name in ("ann", "bo") for own in speakers(tmp_path / "room" / name / "1.wav")]
+    assert re.search(rf"^after +{1 - np.mean(named):.1%} +0.0%$", done.stdout, re.M)
+    assert "sister" in [person.name for person in home.people()]
 
 
 @pytest.fixture
 def home(family, tmp_path):
-    room = random_room(seeded(2), 0.4, 1.5)
     for name in ("ann", "bo", "guest"):
-        wav(tmp_path / "room" / name / "1.wav", reverberate(reader(READERS[name], 1, 20), room))
+        wav(tmp_path / "room" / name / "1.wav", in_the_room(READERS[name], 1, 20))
     return Home(shutil.copytree(family.path, tmp_path / "home"))
 
 
-def test_calibration_moves_the_threshold_and_is_refitted_reset_and_erased_with_its_person(home, family, tmp_path):
+def test_calibration_moves_the_threshold_and_is_refitted_reset_and_erased_with_its_person(
+    home, look_alike, family, tmp_path
+):
     for number in ("1272", "1673", "1919", "2035", "2078", "2086"):
         wav(tmp_path / "room" / number / "1.wav", reader(number, 0, 5))
     printed = run("arasid", "calibrate", tmp_path / "room", "--home", home.path).stdout
-    assert all(words in printed for words in ("left out", "members not named", "guests named", "before", "after"))
+    assert all(words in printed for words in ("members not named", "guests named", "before", "after"))
     clip, shift = reader(READERS["bo"], 1, 5), home.household().shift
     (before,), (after,) = (own.identify(clip, whole=True) for own in (family, home))
     assert shift != 0
@@ -109,7 +175,7 @@ def test_calibration_moves_the_threshold_and_is_refitted_reset_and_erased_with_i
     shutil.rmtree(home.path / "cache")
     assert Home(home.path).household().shift == pytest.approx(shift, abs=1e-3)
     home.remove("ann")
-    assert len(list(home.path.glob("audio/*.wav"))) == 10
+    assert len(list(home.path.glob("audio/*.wav"))) == 11
     run("arasid", "calibrate", "--reset", "--home", home.path)
     assert (home.household().shift, len(list(home.path.glob("audio/*.wav")))) == (0, 2)
 

@@ -1,7 +1,6 @@
 """What `calibrate` is given: a folder for each talker, or recordings with corrected labels beside them."""
 
 import logging
-import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import get_args
@@ -10,7 +9,7 @@ from arasid.audio.files import audio_files
 from arasid.conversation.answers import GUEST_LABEL
 from arasid.errors import require
 from arasid.home import excerpts
-from arasid.home.enrolment import check_name
+from arasid.home.enrolment import check_name, clean_name
 from arasid.home.recordings import Recording, read_recording
 from arasid.scoring.outcomes import Decision
 from arasid.study.labels import alone, read_labels, respelt
@@ -31,7 +30,7 @@ def _labels_beside(recording: Path) -> Path | None:
 def _talkers_in(recording: Path, labels: Path, known: set[str]) -> Iterator[tuple[str, Recording]]:
     """A label such as `unknown` may be a member who was missed, so it is nobody's."""
     spans = respelt(read_labels(labels, str(recording)), known, labels)
-    names = sorted({span.name for span in spans if span.name.lower() not in get_args(Decision)})
+    names = sorted({span.name for span in spans if span.name not in get_args(Decision)})
     groups = [excerpts.longest(alone(spans, name), excerpts.MOST_TAKEN_S) for name in names]
     parts, seconds = excerpts.cut(recording, groups)
     if past := excerpts.overrun(spans, labels, recording, seconds):
@@ -48,8 +47,9 @@ def _talkers_in(recording: Path, labels: Path, known: set[str]) -> Iterator[tupl
 def calibration_recordings(source: Path, members: Sequence[str]) -> list[tuple[str, Recording]]:
     """Each talker's name with a recording of them alone. `source` is a folder, or one recording."""
     folder, files = (source.parent, [source]) if source.is_file() else (source, audio_files(source))
-    filed = [(unicodedata.normalize("NFC", p.relative_to(folder).parts[0]), p) for p in files if p.parent != folder]
+    filed = [(clean_name(p.relative_to(folder).parts[0]), p) for p in files if p.parent != folder]
     for name in {name for name, _ in filed} - set(members):
+        require(name, f"a folder in {folder} has only spaces for a name; name it for its talker")
         near = " or ".join(member for member in members if member.casefold() == name.casefold())
         require(not near, f"{folder / name}: is this {near}? Spell it as enrolled, or give a guest another name")
     loose = {path: _labels_beside(path) for path in files if path.parent == folder}

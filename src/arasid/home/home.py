@@ -23,7 +23,7 @@ from arasid.home.manifest import Manifest, Person
 from arasid.home.models import HomeModels, ModelRequest, adopt
 from arasid.home.one_voice import SeveralVoicesError
 from arasid.home.recordings import Source, name_of, open_source, read_recording
-from arasid.home.room_calibration import CalibrationReport, Labelled, calibrate, recorded_members
+from arasid.home.room_calibration import CalibrationReport, Labelled, calibrate, recorded_members, refuse_enrolments
 from arasid.home.segmentation import fetch_segmentation
 from arasid.home.store import Store, home_folder
 from arasid.home.stream import AnswerStream
@@ -251,6 +251,7 @@ class Home:
             recordings, cache = calibration_recordings(Path(folder), names), self._cache(manifest)
             labelled = [Labelled(name, recording.name, recording.samples) for name, recording in recordings]
             members = recorded_members(manifest.members, [name for name, _ in recordings])
+            refuse_enrolments(labelled, lambda name: self.store.recordings(manifest.member(name) or Person(name, ())))
             report = calibrate(cache.unshifted(members), labelled, guest_rate)
             takes = [(name, self.store.add_take(r.samples, r.speech_seconds, r.name)) for name, r in recordings]
             people = (

@@ -1,18 +1,21 @@
 """`arasid calibrate`: moves a home's threshold as far as labelled recordings from its real room justify."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import groupby, product
 
 import numpy as np
 
 from arasid.arrays import RATE, Array, pieces
+from arasid.audio.copies import shares_audio
 from arasid.conversation.household import Household
 from arasid.errors import ArasidError, require
 from arasid.frontend.quality import without_long_pauses
 from arasid.home.manifest import Person
+from arasid.scoring.decision import LLR_MIN_DIFFERENCE
 from arasid.scoring.guests import GUEST_RATE
-from arasid.scoring.room import ErrorRates, RoomTrials, error_rates, fit_shift, left_out_rates, stranger_margins
+from arasid.scoring.room import ErrorRates, RoomTrials, error_rates, fit_shift, stranger_margins
 from arasid.threads import in_order
 
 log = logging.getLogger(__name__)
@@ -32,7 +35,7 @@ class CalibrationReport:
     windows: int
     before: ErrorRates
     after: ErrorRates
-    """Each person's windows are judged by a fit to the other people's."""
+    """The same windows, at the threshold that is stored."""
     shift: float
 
 
@@ -58,15 +61,22 @@ def room_trials(household: Household, recordings: Sequence[Labelled]) -> RoomTri
     return RoomTrials(*map(np.array, zip(*rows, strict=True)))
 
 
-def _mislabelled(household: Household, trials: RoomTrials) -> Iterator[tuple[int, int]]:
-    """Recordings that sound like another member, and as much so as that member's own do; with that member."""
+def _mislabelled(trials: RoomTrials) -> dict[int, int]:
+    """The numbers of the recordings that seem to be another member's, each with that member.
+
+    Such a recording sounds as like that member as their own do, and clearly more than like its talker. A guest has no
+    model, and may be a look-alike: theirs must clearly outdo the member's own.
+    """
+    found = {}
     for number in np.unique(trials.recording):
         rows = trials.recording == number
         scores, own = np.median(trials.scores[rows], axis=0), trials.member[rows][0]
-        best, theirs = int(scores.argmax()), trials.scores[trials.member == scores.argmax(), scores.argmax()]
-        clearly = scores[best] > scores[own] + household.thresholds(None).min_difference if own >= 0 else len(theirs)
-        if best != own and clearly and scores[best] > max(0, np.quantile(theirs, 0.25) if len(theirs) else 0):
-            yield int(number), best
+        best = int(scores.argmax())
+        theirs = trials.scores[trials.member == best, best]
+        low, usual = np.quantile(theirs, [0.25, 0.5]) if len(theirs) else (0, np.inf)
+        if scores[best] > max(0, low, (scores[own] if own >= 0 else usual) + LLR_MIN_DIFFERENCE):
+            found[int(number)] = best
+    return found
 
 
 def _doubts(household: Household, recordings: Sequence[Labelled], found: dict[int, int]) -> str:
@@ -79,10 +89,21 @@ def _doubts(household: Household, recordings: Sequence[Labelled], found: dict[in
 def refit_shift(household: Household, recordings: Sequence[Labelled]) -> float:
     """For recordings that a home holds already. Those that seem mislabelled are left out."""
     trials = room_trials(household, recordings)
-    if found := dict(_mislabelled(household, trials)):
+    if found := _mislabelled(trials):
         log.warning("%s, so calibration goes without it", _doubts(household, recordings, found))
     guests = household.model.guest_threshold
     return fit_shift(guests, trials.rows(~np.isin(trials.recording, list(found)))) if guests else 0.0
+
+
+def refuse_enrolments(recordings: Sequence[Labelled], enrolments_of: Callable[[str], Sequence[Array]]) -> None:
+    """What someone was enrolled from scores far too well for them, and says nothing of the room."""
+    for talker, own in groupby(sorted(recordings, key=lambda r: r.talker), lambda r: r.talker):
+        for take, recording in product(enrolments_of(talker), own):
+            require(
+                not shares_audio(recording.samples, take),
+                f"{recording.source} holds speech that {talker} was enrolled from. "
+                "Calibrate on other recordings, made in the room; nothing was stored",
+            )
 
 
 def calibrate(household: Household, recordings: Sequence[Labelled], guest_rate: float | None) -> CalibrationReport:
@@ -95,14 +116,16 @@ def calibrate(household: Household, recordings: Sequence[Labelled], guest_rate: 
         (trials.member >= 0).any() and len(set(trials.talker)) > 1,
         "calibration needs speech of a member, and of someone else",
     )
-    found = dict(_mislabelled(household, trials))
+    found = _mislabelled(trials)
     require(not found, f"{_doubts(household, recordings, found)}. Check the labels; nothing was stored")
     shift, rate = fit_shift(guests, trials), GUEST_RATE if guest_rate is None else guest_rate
-    before, fitted = (error_rates(guests, trials, rate, own) for own in (0.0, shift))
-    if fitted.worse_than(before):
+    if shift > 0:
         worst = recordings[trials.recording[stranger_margins(guests, trials, rate).argmax()]]
-        raise ArasidError(
-            f"this fit would leave {fitted.missed:.0%} of members' windows unnamed, not {before.missed:.0%}, "
-            f"and was not stored. Is {worst.source} all {worst.talker}? It sounds most like someone else"
+        log.warning(
+            "the threshold rises above all because %s sounds like a member. If it is not all %s, "
+            "mend its label and calibrate again",
+            worst.source,
+            worst.talker,
         )
-    return CalibrationReport(len(trials.scores), before, left_out_rates(guests, trials, rate), shift)
+    before, after = (error_rates(guests, trials, rate, own) for own in (0, shift))
+    return CalibrationReport(len(trials.scores), before, after, shift)

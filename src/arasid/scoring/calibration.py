@@ -25,7 +25,8 @@ def fit_llr(terms: Array, targets: Array, ridge: float = 1e-4, weights: Array | 
     weights = weights * np.where(
         targets, TARGET_PRIOR / weights[targets].sum(), (1 - TARGET_PRIOR) / weights[~targets].sum()
     )
-    fit = LogisticRegression(C=1 / ridge, solver="newton-cholesky").fit((terms - mean) / deviation, targets, weights)
+    # The ridge goes into the weights, since scikit-learn 1.10 renames its own option.
+    fit = LogisticRegression(solver="newton-cholesky").fit((terms - mean) / deviation, targets, weights / ridge)
     slopes = fit.coef_[0] / deviation
     return slopes, float(fit.intercept_[0] - slopes @ mean - np.log(TARGET_PRIOR / (1 - TARGET_PRIOR)))
 

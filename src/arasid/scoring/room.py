@@ -8,9 +8,7 @@ from arasid.arrays import Array
 from arasid.scoring.decision import LLR_MIN_DIFFERENCE, Evidence, Thresholds
 from arasid.scoring.guests import GUEST_RATE, GuestThreshold
 
-# In log-likelihood ratios. Chosen on the calibration corpora: see docs/thresholds.md.
-ALLOWANCE, MOST_LOWERING = 3.0, 3.0
-GUEST_COST = 2  # members' windows that may go unnamed for each guest's window that is kept out
+MOST_LOWERING = 3.0  # in log-likelihood ratios. The shift also applies to other lengths, noises and guest rates
 
 
 @dataclass(frozen=True)
@@ -36,9 +34,6 @@ class ErrorRates:
     guest_named: float
     """The share of guests' windows that get a name. A member counts as a guest of the others."""
 
-    def worse_than(self, other: "ErrorRates") -> bool:
-        return self.missed - other.missed > GUEST_COST * max(0, other.guest_named - self.guest_named) + 0.05
-
 
 def best_margins(guests: GuestThreshold, scores: Array, qualities: Array, guest_rate: float) -> tuple[Array, Array]:
     """For scores (..., members): the best member, and their score less their threshold; -inf if undecided."""
@@ -63,30 +58,26 @@ def _judged_as_strangers(trials: RoomTrials) -> Array:
 
 
 def fit_shift(guests: GuestThreshold, trials: RoomTrials) -> float:
-    """Up as far as these strangers need, or down to them less an allowance for those who were not heard."""
+    """Up as far as these strangers need. Down only as far as keeps the guest rate for a stranger who was not heard.
+
+    That is conformal risk control (Angelopoulos et al., 2022): one more stranger is counted, all of whose windows
+    pass. At a rate of 3% it takes 33 people to outweigh them.
+    """
     judged = _judged_as_strangers(trials)
-    return _shift_for(stranger_margins(guests, trials, GUEST_RATE)[judged], trials.talker[judged])
-
-
-def _shift_for(margins: Array, whose: Array) -> float:
-    if not (talkers := len(np.unique(whose))):
+    if not judged.any():
         return 0.0
-    needed = np.quantile(margins, 1 - GUEST_RATE, method="higher")
-    return float(
-        needed if needed > 0 else np.clip(needed + ALLOWANCE / np.sqrt(max(talkers - 1, 1e-9)), -MOST_LOWERING, 0)
-    )
+    margins = stranger_margins(guests, trials, GUEST_RATE)[judged]
+    if (needed := np.quantile(margins, 1 - GUEST_RATE, method="higher")) > 0:
+        return float(needed)
+    _, talker, windows = np.unique(trials.talker[judged], return_inverse=True, return_counts=True)
+    highest_first = np.argsort(-margins)
+    strangers_passed = 1 + np.r_[0, np.cumsum(1 / windows[talker[highest_first]])[:-1]]
+    safe = margins[highest_first][strangers_passed <= GUEST_RATE * (len(windows) + 1)]
+    return float(max(safe.min(initial=0), -MOST_LOWERING))
 
 
-def error_rates(guests: GuestThreshold, trials: RoomTrials, guest_rate: float, shift: float | Array) -> ErrorRates:
-    """`shift` may be one for each window."""
+def error_rates(guests: GuestThreshold, trials: RoomTrials, guest_rate: float, shift: float) -> ErrorRates:
+    """On these windows, with the threshold moved by `shift`."""
     best, margins = best_margins(guests, trials.scores, trials.qualities, guest_rate)
     named, passed = (best == trials.member) & (margins > shift), stranger_margins(guests, trials, guest_rate) > shift
     return ErrorRates(float(1 - named[trials.member >= 0].mean()), float(passed[_judged_as_strangers(trials)].mean()))
-
-
-def left_out_rates(guests: GuestThreshold, trials: RoomTrials, guest_rate: float) -> ErrorRates:
-    """With each talker's windows judged by a fit to the other talkers'."""
-    margins, judged = stranger_margins(guests, trials, GUEST_RATE), _judged_as_strangers(trials)
-    others = {talker: judged & (trials.talker != talker) for talker in set(trials.talker)}
-    shifts = {talker: _shift_for(margins[rows], trials.talker[rows]) for talker, rows in others.items()}
-    return error_rates(guests, trials, guest_rate, np.array([shifts[talker] for talker in trials.talker]))

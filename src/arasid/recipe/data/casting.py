@@ -36,7 +36,7 @@ class WorldCast:
         self, windows: int, rooms: Path | None, noise: Path | None
     ) -> Iterator[tuple[Talker, Array, list[tuple[str, Array]]]]:
         """Each talker who can be heard, their enrolment, and their windows with the place of each."""
-        speech = ((talker, _speech(talker.enrolment), _speech(talker.tests)) for talker in self.talkers)
+        speech = ((talker, speech_of(talker.enrolment), speech_of(talker.tests)) for talker in self.talkers)
         audible = [(talker, enrolment, tests) for talker, enrolment, tests in speech if enrolment and tests]
         require(audible, f"the recordings of {self.corpus} hold no speech")
         rng = seeded("world", self.seed)
@@ -47,12 +47,12 @@ class WorldCast:
             yield talker, world.enrolment(enrolment), list(world.windows(tests, windows))
 
 
-def _speech(utterances: Sequence[Utterance]) -> list[Array]:
+def speech_of(utterances: Sequence[Utterance]) -> list[Array]:
     """About a minute without its long pauses, or nothing."""
     return speech_pieces(joined_audio(utterances, 60), 600 * RATE, RATE // 2)
 
 
-def _talkers(data: Path) -> list[Talker]:
+def talkers_of(data: Path) -> list[Talker]:
     """Tested on other sessions than they enrol from or, with one session, on its second half."""
     talkers = []
     for name, own in by_speaker(read_data_dir(data)).items():
@@ -69,7 +69,7 @@ def _talkers(data: Path) -> list[Talker]:
 def world_casts(data: Path, people: int, draws: int) -> list[WorldCast]:
     """Up to `draws` worlds for each sharing and each condition of a corpus, such as its children and its adults."""
     groups: dict[str, list[Talker]] = {}
-    for talker in _talkers(data):
+    for talker in talkers_of(data):
         groups.setdefault(talker.enrolment[0].condition, []).append(talker)
     casts = []
     for condition, group in groups.items():
