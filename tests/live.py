@@ -1,14 +1,17 @@
 """What the tests of `listen` and `serve` share."""
 
+import json
 import os
 import queue
 import re
 import socket
 import subprocess
 import tempfile
+import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import paho.mqtt.client as mqtt
@@ -58,7 +61,7 @@ class Mosquitto:
         self._start, self.port, self.process, self._clients = start, free_port(), None, []
         self.url, self._conf = f"mqtt://127.0.0.1:{self.port}", folder / f"{self.port}.conf"
         user = "user root\n" * (os.geteuid() == 0)
-        self._conf.write_text(f"{user}max_queued_messages 0\nlistener {self.port} 127.0.0.1\n{settings}\n")
+        self._conf.write_text(f"{user}listener {self.port} 127.0.0.1\n{settings}\n")
 
     def restart(self):
         if self.process:
@@ -86,6 +89,77 @@ class Mosquitto:
     def close(self):
         for client in self._clients:
             client.disconnect()
+
+
+class HomeAssistant:
+    """Follows a discovered sensor as Home Assistant does. `shown` is each state that it has had while available."""
+
+    def __init__(self, broker):
+        self._broker, self._sensor, self._value, self.online, self.shown = broker, {}, None, False, []
+        self._client = broker.subscriber()
+        self._client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._client.on_message = self._received
+        self._client.subscribe("#")  # again, for what the broker retains
+
+    def _received(self, client, _, message):
+        if message.topic.endswith("/config"):
+            self._sensor = json.loads(message.payload)
+        elif message.topic == "lamp/state" and message.payload == b"answer":
+            client.publish("lamp/set", "on")
+        elif message.topic in (self._sensor.get("availability_topic"), self._sensor.get("state_topic")):
+            if message.topic == self._sensor["state_topic"]:
+                event = json.loads(message.payload)
+                self._value = event["speaker"] or event["decision"]
+            else:
+                self.online = message.payload == b"online"
+            if self.online and self._value:
+                self.shown.append(self._value)
+
+    @property
+    def state(self):
+        return self._value if self.online else "unavailable"
+
+    @contextmanager
+    def busy(self):
+        """Other devices send it about 25 messages a second, and it answers a third of them."""
+        lamp, done, chance = self._broker.subscriber(), threading.Event(), np.random.default_rng(0)
+
+        def chatter():
+            while not done.wait(chance.uniform(0.01, 0.07)):
+                lamp.publish("lamp/state", "answer" if chance.random() < 1 / 3 else "on")
+
+        threading.Thread(target=chatter, daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
+
+
+@contextmanager
+def link_to(broker):
+    """A relay at `.url`. When bytes for the broker hold `.stall_at`, they wait until `.resume` is set."""
+
+    def copy(source, sink):
+        with suppress(OSError):
+            while data := source.recv(4096):
+                if link.stall_at and link.stall_at in data and source is link.ends[-1][0]:
+                    link.stall_at = None
+                    link.stalled.set()
+                    link.resume.wait()
+                sink.sendall(data)
+
+    def relay():
+        with suppress(OSError):
+            while True:
+                link.ends.append(ends := (server.accept()[0], socket.create_connection(("127.0.0.1", broker.port))))
+                for pair in (ends, ends[::-1]):
+                    threading.Thread(target=copy, args=pair, daemon=True).start()
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        link = SimpleNamespace(ends=[], stall_at=None, stalled=threading.Event(), resume=threading.Event())
+        link.url = f"mqtt://127.0.0.1:{server.getsockname()[1]}"
+        threading.Thread(target=relay, daemon=True).start()
+        yield link
 
 
 @contextmanager

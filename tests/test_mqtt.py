@@ -2,7 +2,6 @@
 
 import json
 import socket
-import threading
 from contextlib import closing, suppress
 from dataclasses import replace
 
@@ -10,7 +9,7 @@ import pytest
 from helpers import BIN, eventually, free_port, program, run
 from hypothesis import given
 from hypothesis import strategies as st
-from live import SILENCE, Mosquitto, feed, listening_to, speech, until
+from live import SILENCE, HomeAssistant, Mosquitto, feed, link_to, listening_to, speech, until
 
 from arasid.service.mqtt import MOST_WAITING, Publisher, node_id
 
@@ -70,31 +69,34 @@ def test_listen_announces_itself_and_outlives_a_broker_restart(home, start, tmp_
 @pytest.mark.slow
 def test_a_reconnect_ends_the_old_session_so_that_its_will_cannot_come_later(broker):
     """The relay drops the publisher's end of the first connection, and leaves the broker's end open."""
-    messages, links = broker.subscriber().messages, []
-
-    def copy(source, sink):
+    messages = broker.subscriber().messages
+    with link_to(broker) as link, closing(Publisher(link.url, [0], "test")) as publisher:
+        until(messages, ONLINE.__eq__)
+        link.ends[0][0].shutdown(socket.SHUT_RDWR)
+        until(messages, ONLINE.__eq__)
         with suppress(OSError):
-            while data := source.recv(4096):
-                sink.sendall(data)
+            link.ends[0][1].shutdown(socket.SHUT_RDWR)
+        publisher.publish(0, ANN)
+        assert OFFLINE not in until(messages, lambda message: "ann" in message[1])
+        broker.subscriber().publish(*OFFLINE, retain=True)
+        assert until(messages, ONLINE.__eq__)[-2] == OFFLINE
 
-    def relay(server):
-        for _ in range(2):
-            links.append(ends := (server.accept()[0], socket.create_connection(("127.0.0.1", broker.port))))
-            for pair in (ends, ends[::-1]):
-                threading.Thread(target=copy, args=pair, daemon=True).start()
 
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        threading.Thread(target=relay, args=[server], daemon=True).start()
-        with closing(Publisher(f"mqtt://127.0.0.1:{server.getsockname()[1]}", [0], "test")) as publisher:
-            until(messages, ONLINE.__eq__)
-            links[0][0].shutdown(socket.SHUT_RDWR)
-            until(messages, ONLINE.__eq__)
-            with suppress(OSError):
-                links[0][1].shutdown(socket.SHUT_RDWR)
-            publisher.publish(0, ANN)
-            assert OFFLINE not in until(messages, lambda message: "ann" in message[1])
-            broker.subscriber().publish(*OFFLINE, retain=True)
-            assert until(messages, ONLINE.__eq__)[-2] == OFFLINE
+@pytest.mark.slow
+def test_a_backlog_is_sent_whole_but_the_sensor_shows_only_its_newest_event(broker, monkeypatch):
+    monkeypatch.setattr("arasid.service.mqtt.LATE_S", 0.5, raising=False)  # a reconnect takes a second
+    assistant, messages = HomeAssistant(broker), broker.subscriber().messages
+    with link_to(broker) as link, closing(Publisher(link.url, [0], "test")) as publisher:
+        eventually(lambda: assistant.online)
+        link.stall_at = b"ann"
+        for answer in (ANN, replace(ANN, speaker="bo"), SILENCE):
+            publisher.publish(0, answer)
+        assert link.stalled.wait(30)
+        link.ends[0][0].shutdown(socket.SHUT_RDWR)
+        events = [body for topic, body in until(messages, lambda own: "no_speech" in own[1]) if topic.endswith("event")]
+        assert [json.loads(body)["speaker"] for body in events] == ["ann", "bo", None]
+        eventually(lambda: assistant.state == "no_speech")
+        assert assistant.shown == ["no_speech"]
 
 
 @pytest.mark.slow
@@ -103,10 +105,8 @@ def test_a_full_queue_keeps_the_announcements_and_the_newest_events(start, tmp_p
         sent = [publisher.publish(0, replace(ANN, start=number)) for number in range(MOST_WAITING + 7)]
         assert broker.restart() and sent[-1].wait(90)
         assert [event.is_set() for event in sent] == [False] * 7 + [True] * MOST_WAITING
-        messages = broker.subscriber().messages
-        retained = dict(messages.get(timeout=30) for _ in range(2))
+        retained = dict(until(broker.subscriber().messages, ONLINE.__eq__))
         assert retained.keys() == {"homeassistant/sensor/arasid/speaker_0/config", "arasid/status"}
-        assert retained["arasid/status"] == "online"
     assert "never reached the MQTT broker: 7" in caplog.text
 
 

@@ -50,7 +50,10 @@ class Address:
 
 
 class Connection(mqtt.Client):
-    """`problem` is why it is down, or empty. Each new problem is said once. `changed` is told True when it is up."""
+    """`problem` is why it is down, or empty. Each new problem is said once. `changed` is told True when it is up.
+
+    A message that is unacknowledged when the connection drops is not sent again.
+    """
 
     def __init__(self, address: Address, client_id: str, changed: Callable[[bool], None]) -> None:
         super().__init__(CallbackAPIVersion.VERSION2, client_id)
@@ -97,6 +100,9 @@ class Connection(mqtt.Client):
             if self.problem:
                 log.warning("the MQTT broker is connected")
             self.problem = ""
+            # paho would now repeat whatever the last connection left unacknowledged, however old. It has no setting.
+            with self._out_message_mutex:
+                self._out_messages.clear()
             self._changed(True)
 
     def _dropped(self, *_: Any) -> None:

@@ -8,21 +8,19 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
-import uvicorn
-
 from arasid.audio.files import encode_audio, read_audio
 from arasid.audio.synthetic import SyntheticVoice
 from arasid.errors import ArasidError, describe, require
+from arasid.service.command_sensor import CommandSensor
 from arasid.service.commands import CommandJudge
 from arasid.service.endpoints import Endpoint
 from arasid.service.guard import is_loopback, token_for
+from arasid.service.http_server import HttpServer
 from arasid.service.mqtt import COMMAND, Publisher
 from arasid.service.proxy import Proxy, TextOptions
 from arasid.service.web import Served, web_service
 
 log = logging.getLogger(__name__)
-
-SHUTDOWN_S = 5
 
 
 @dataclass(frozen=True)
@@ -62,28 +60,24 @@ def _bound(listener: socket.socket) -> Endpoint:
 
 def serve(home: Served, settings: ServeSettings, stop: threading.Event, say: Callable[[str], None]) -> None:
     """Until SIGTERM or Ctrl-C, or not at all if `stop` is set while the model loads. `say` is told the addresses."""
-    app = web_service(home, token_for(settings.http.host), settings.guest_rate)
-    # An access log would hold the names that `verify` is asked about.
-    options = {"log_config": None, "access_log": False, "lifespan": "off", "ws": "none", "proxy_headers": False}
-    server = uvicorn.Server(uvicorn.Config(app, timeout_graceful_shutdown=SHUTDOWN_S, **options))  # type: ignore[arg-type]
+    server = HttpServer(web_service(home, token_for(settings.http.host), settings.guest_rate))
     with ExitStack() as stack:
         _warm_up(home, settings.guest_rate)
         web, proxied = stack.enter_context(settings.http.bind()), None
         if settings.wyoming and settings.stt:
-            listener, publisher = stack.enter_context(settings.wyoming.bind()), None
+            listener, sensor = stack.enter_context(settings.wyoming.bind()), None
             if settings.mqtt:
-                publisher = Publisher(settings.mqtt, [COMMAND], "serve")
-                stack.enter_context(closing(publisher)).wait_for_broker()
+                sensor = CommandSensor(stack.enter_context(closing(Publisher(settings.mqtt, [COMMAND], "serve"))))
             if not settings.tells:
                 log.warning("without --mqtt, --name-in-text or --members-only, nobody is told a command's speaker")
             if not is_loopback(settings.wyoming.host):
                 log.warning("Wyoming has no authentication: whoever can reach %s can use it", settings.wyoming)
             judge = CommandJudge(home.household, settings.guest_rate)
-            proxied = Proxy(settings.stt, judge, publisher, settings.text), listener
+            proxied = Proxy(settings.stt, judge, sensor, settings.text), listener
 
         async def run() -> None:
             if proxied:
-                stack.callback((await asyncio.start_server(proxied[0].serve, sock=proxied[1])).close)
+                stack.callback((await proxied[0].listen(proxied[1])).close)
                 say(f"Wyoming on tcp://{_bound(proxied[1])}")
             serving = asyncio.create_task(server.serve([web]))
             await asyncio.sleep(0)  # uvicorn now has the signals; one that came before that is in `stop`
