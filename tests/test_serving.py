@@ -5,8 +5,10 @@ import json
 import shutil
 import socket
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,11 +18,12 @@ from live import serving, speech
 from arasid import ArasidError, Home
 from arasid.arrays import RATE
 from arasid.audio.files import encode_audio
+from arasid.conversation.pipeline import Recording
 from arasid.service.endpoints import Endpoint
 from arasid.service.guard import is_loopback, token_for
 from arasid.service.proxy import TextOptions
 from arasid.service.serving import ServeSettings, serve
-from arasid.service.web import MOST_IN_FLIGHT, MOST_MIB, MOST_SECONDS
+from arasid.service.web import MOST_IN_FLIGHT, MOST_MIB, MOST_SECONDS, web_service
 
 TOKEN = "0123456789abcdef"
 
@@ -77,7 +80,7 @@ def test_the_description_matches_what_is_served(server):
         status, reply = ask(server, f"{path}?{query}", clip if method == "post" else None)
         schema = operation["responses"][str(status)]["content"]["application/json"]["schema"]
         schema, reply = (schema["items"], reply[0]) if schema["type"] == "array" else (schema, reply)
-        assert schema["properties"].keys() == reply.keys()
+        assert schema["properties"].keys() - {"warnings"} == set(schema["required"]) == reply.keys()
 
 
 @pytest.mark.parametrize(
@@ -117,6 +120,86 @@ def test_too_many_at_once_are_refused_and_clients_that_leave_free_their_places(s
         eventually(lambda: ask(server, "/identify", b"")[0] == 503, 20)
         assert ask(server, "/health")[0] == 200
     eventually(lambda: ask(server, "/identify", b"")[0] == 400, 20)
+
+
+def test_a_client_is_told_that_its_file_was_cut_short_and_the_log_is_not(server):
+    cut = encode_audio(speech("ann", seconds=8))[: 10 * RATE]
+    for answer in (*ask(server, "/identify", cut)[1], ask(server, "/verify?name=ann", cut)[1]):
+        (warning,) = answer["warnings"]
+        assert "cut short at 5.0 s" in warning
+    assert "cut short" not in server.said()
+
+
+def post(port, path, body, claimed=None):
+    client = socket.create_connection(("127.0.0.1", port), timeout=30)
+    client.sendall(
+        f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {claimed or len(body)}\r\n\r\n".encode()
+    )
+    client.sendall(body)
+    return client
+
+
+@contextmanager
+def in_process(home):
+    """The service on a thread, so that a test can watch its home and shorten its waits. Yields the port."""
+    from arasid.service.http_server import HttpServer
+
+    with Endpoint("127.0.0.1", 0).bind() as listener:
+        server = HttpServer(web_service(home, "", None))
+        (thread := threading.Thread(target=server.run, args=[[listener]], daemon=True)).start()
+        yield listener.getsockname()[1]
+        server.should_exit = True
+        thread.join(30)
+
+
+def test_a_connection_that_asks_for_nothing_is_closed_even_if_it_drips(family, monkeypatch):
+    monkeypatch.setattr("arasid.service.http_server.IDLE_S", 0.5)
+    head = b"GET /health HTTP/1.1\r\nHost: localhost\r\n"
+    unread_body = b"POST /nowhere HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9999\r\n\r\n"
+    with in_process(family) as port, post(port, "/identify", b"", claimed=1) as uploading:
+        with socket.create_connection(("127.0.0.1", port), timeout=30) as silent:
+            assert silent.recv(9) == b""
+        for start in (head, head + b"\r\n" + head, unread_body):
+            with socket.create_connection(("127.0.0.1", port)) as client, pytest.raises(ConnectionError):
+                client.sendall(start)
+                for _ in range(300):
+                    client.sendall(b"x")
+                    time.sleep(0.1)
+        uploading.sendall(b"x")  # a request that has begun is not idle
+        assert uploading.recv(12) == b"HTTP/1.1 400"
+
+
+@pytest.mark.parametrize("path", ["/identify", "/identify?whole=true", "/verify?name=ann"])
+def test_work_ends_when_its_client_leaves(family, monkeypatch, path):
+    monkeypatch.setattr("arasid.service.web.MOST_WORKERS", 1)
+    push, pushes, carry_on = Recording.push, [], threading.Event()
+
+    def held(recording, block):
+        pushes.append(len(block))
+        carry_on.wait(30)
+        return push(recording, block)
+
+    monkeypatch.setattr(Recording, "push", held)
+    with in_process(family) as port:
+        clients = [post(port, path, encode_audio(speech("ann", seconds=20))) for _ in range(3)]
+        eventually(lambda: pushes)
+        for client in clients:
+            client.shutdown(socket.SHUT_WR)
+            with client:
+                assert client.recv(9) == b""
+        here = SimpleNamespace(http=port)
+        assert ask(here, "/health")[0] == 200
+        carry_on.set()
+        assert ask(here, path, encode_audio(speech("ann", seconds=2)))[0] == 200
+    assert pushes == [5 * RATE, 2 * RATE]
+
+
+def test_a_stalled_upload_is_refused_at_sigterm_without_a_traceback(family):
+    with ExitStack() as stack:
+        with serving(family) as server:
+            client = stack.enter_context(post(server.http, "/identify", b"RIFF", claimed=99))
+            assert ask(server, "/health")[0] == 200
+        assert client.recv(12) == b"HTTP/1.1 503"
 
 
 def test_a_web_page_cannot_use_it(server):

@@ -13,8 +13,8 @@ from arasid.audio.samples import Samples, open_samples
 from arasid.conversation.channels import clearest
 from arasid.frontend.quality import measure_quality
 
-Source: TypeAlias = str | Path | Samples
-"""An audio file, or samples."""
+Source: TypeAlias = str | Path | Samples | Stream
+"""An audio file, samples, or a stream at the package's rate, which can be read only once."""
 
 LONGEST_RECORDING_S = 1800
 CLIPPED_SHARE = 0.002
@@ -26,6 +26,8 @@ def name_of(source: Source) -> str:
 
 def open_source(source: Source, rate: int = RATE) -> Stream:
     """Blocks at the package's rate. `rate` is that of samples, in Hz; a file states its own."""
+    if isinstance(source, Stream):
+        return source
     return open_audio(Path(source)) if isinstance(source, str | PathLike) else open_samples(source, rate)
 
 

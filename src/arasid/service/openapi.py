@@ -35,7 +35,7 @@ def _operation(summary: str, returned: dict[str, Any], query: type | None = None
     replies = {
         "200": ("The result.", returned),
         "4XX": ("The request is refused, and `detail` says why.", _record(detail="string")),
-        "503": ("The service is busy, or its home is empty or unreadable.", _record(detail="string")),
+        "503": ("The service is busy or stopping, or its home is empty or unreadable.", _record(detail="string")),
     }
     responses = {
         status: {"description": meaning, "content": {"application/json": {"schema": schema}}}
@@ -56,12 +56,16 @@ def description(*, needs_token: bool) -> dict[str, Any]:
     """An OpenAPI 3.1 document."""
     answer = {name: schema for name, schema in _fields(Answer).items() if name != "extra"}
     verdict = _record(**answer, match={"type": ["boolean", "null"], "description": "Null with nothing to judge."})
+    turn = _record(**answer)
+    warnings = {"type": "array", "items": {"type": "string"}, "description": "Only if the file is cut or damaged."}
+    for record in (turn, verdict):
+        record["properties"]["warnings"] = warnings
     members = {"type": "array", "items": _record(name="string", speech_seconds="number")}
     return {
         "openapi": "3.1.0",
         "info": {"title": "arasid", "version": version("arasid")},
         "paths": {
-            "/identify": _operation("Who spoke when.", {"type": "array", "items": _record(**answer)}, IdentifyQuery),
+            "/identify": _operation("Who spoke when.", {"type": "array", "items": turn}, IdentifyQuery),
             "/verify": _operation("Is this the member? It is not a lock.", verdict, VerifyQuery),
             "/members": _operation("Who is enrolled.", members),
             "/health": _operation("Whether members can be named now.", _record(status="string", model="string")),

@@ -2,8 +2,10 @@
 
 import asyncio
 import builtins
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any, Protocol, TypeVar
 
 import msgspec
@@ -14,7 +16,8 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from arasid.arrays import RATE, Array
-from arasid.audio.files import MOST_CHANNELS, open_audio
+from arasid.audio.files import MOST_CHANNELS, Stream, open_audio
+from arasid.audio.samples import open_samples
 from arasid.conversation.answers import Answer
 from arasid.conversation.household import Household
 from arasid.errors import ArasidError, describe, require
@@ -40,10 +43,10 @@ class Served(Protocol):
     def household(self) -> Household: ...
 
     def identify(
-        self, source: Array, *, whole: bool, per_channel: bool, guest_rate: float | None
+        self, source: Array | Stream, *, whole: bool, per_channel: bool, guest_rate: float | None
     ) -> builtins.list[Answer]: ...
 
-    def verify(self, name: str, source: Array, *, guest_rate: float | None) -> Answer: ...
+    def verify(self, name: str, source: Stream, *, guest_rate: float | None) -> Answer: ...
 
 
 async def _body(request: Request) -> bytes:
@@ -63,10 +66,42 @@ async def _body(request: Request) -> bytes:
     return bytes(body)
 
 
-def _samples(body: bytes) -> Array:
+class _AbandonedError(Exception):
+    """Ends work that nobody waits for."""
+
+
+def _until(abandoned: threading.Event, stream: Stream) -> Stream:
+    def blocks() -> Iterator[Array]:
+        for block in stream.blocks:
+            if abandoned.is_set():
+                raise _AbandonedError
+            yield block
+
+    return replace(stream, blocks=blocks())
+
+
+async def _while_connected(request: Request, work: Coroutine[None, None, T]) -> T:
+    """The request's body must have been read."""
+
+    async def departure() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+
+    working, leaving = asyncio.create_task(work), asyncio.create_task(departure())
+    try:
+        await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
+        if not working.done():
+            raise HTTPException(408, "the client left")
+        return working.result()
+    finally:
+        working.cancel()
+        leaving.cancel()
+
+
+def _samples(body: bytes, abandoned: threading.Event, on_damage: Callable[[str], None]) -> Array:
     too_long = f"{NAME} is over {MOST_SECONDS} s long, counting each channel"
     try:
-        stream = open_audio(body, NAME)
+        stream = _until(abandoned, open_audio(body, NAME, on_damage=on_damage))
         samples = stream.at_most(MOST_SECONDS / stream.channels, too_long).read()
         require(len(samples) > MOST_CHANNELS, f"{NAME} holds only {len(samples) / RATE:.3f} s of audio")
     except ArasidError as error:
@@ -96,17 +131,30 @@ async def _refused(_: Request, error: Exception) -> JSONResponse:
 
 def web_service(home: Served, token: str, guest_rate: float | None) -> Guard:
     """The ASGI application. `guest_rate` holds where a request gives none."""
-    workers, places = ThreadPoolExecutor(min(thread_count(), MOST_WORKERS)), asyncio.Semaphore(MOST_IN_FLIGHT)
+    worker_count, places = min(thread_count(), MOST_WORKERS), asyncio.Semaphore(MOST_IN_FLIGHT)
+    # Requests wait their turn outside the pool, whose queue would keep the bodies of clients that have left.
+    workers, turns = ThreadPoolExecutor(worker_count), asyncio.Semaphore(worker_count)
 
-    async def judged(request: Request, judge: Callable[[Array], Any]) -> JSONResponse:
-        def work(body: bytes) -> Any:
+    async def judged(request: Request, judge: Callable[[Stream], list[Answer]]) -> list[dict[str, Any]]:
+        abandoned = threading.Event()
+
+        def work(body: bytes) -> list[dict[str, Any]]:
             _ready(home.household)
-            return judge(_samples(body))
+            damage = list[str]()
+            answers = judge(_until(abandoned, open_samples(_samples(body, abandoned, damage.append))))
+            return [answer.as_dict() | ({"warnings": damage} if damage else {}) for answer in answers]
+
+        async def in_turn(body: bytes) -> list[dict[str, Any]]:
+            async with turns:
+                return await asyncio.wrap_future(workers.submit(work, body))
 
         if places.locked():
             raise HTTPException(503, f"{MOST_IN_FLIGHT} requests are already in flight", {"Retry-After": "1"})
         async with places:
-            return JSONResponse(await asyncio.wrap_future(workers.submit(work, await _body(request))))
+            try:
+                return await _while_connected(request, in_turn(await _body(request)))
+            finally:
+                abandoned.set()
 
     def rate(asked: float | None) -> float | None:
         return guest_rate if asked is None else asked
@@ -114,19 +162,19 @@ def web_service(home: Served, token: str, guest_rate: float | None) -> Guard:
     async def identify(request: Request) -> JSONResponse:
         asked = _query(request, IdentifyQuery)
 
-        def judge(audio: Array) -> list[dict[str, Any]]:
-            found = home.identify(
+        def judge(audio: Stream) -> list[Answer]:
+            return home.identify(
                 audio, whole=asked.whole, per_channel=asked.per_channel, guest_rate=rate(asked.guest_rate)
             )
-            return [answer.as_dict() for answer in found]
 
-        return await judged(request, judge)
+        return JSONResponse(await judged(request, judge))
 
     async def verify(request: Request) -> JSONResponse:
         asked = _query(request, VerifyQuery)
-        return await judged(
-            request, lambda audio: home.verify(asked.name, audio, guest_rate=rate(asked.guest_rate)).as_dict()
+        (answer,) = await judged(
+            request, lambda audio: [home.verify(asked.name, audio, guest_rate=rate(asked.guest_rate))]
         )
+        return JSONResponse(answer)
 
     def members(_: Request) -> JSONResponse:
         enrolled = _ready(home.list).items()
