@@ -1,8 +1,6 @@
 """Conversations of background speakers, on which conversation/'s settings are chosen. Laid out as talks.py's sets are.
 
-    background_talks.py SET ROOMS NOISE DATA...
-
-Each data directory becomes a world. None of them, nor ROOMS or NOISE, may hold anything that evaluates.
+Each data directory becomes a condition. None of them, nor ROOMS or NOISE, may hold anything that evaluates.
 """
 
 import argparse
@@ -11,10 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import talks
 from scipy.ndimage import binary_closing
 from scipy.signal import oaconvolve
-from worlds import RATE, Talker, load, sound_files
 
 from arasid.arrays import seeded
 from arasid.frontend.quality import without_long_pauses
@@ -22,6 +18,9 @@ from arasid.recipe.data.datadir import by_speaker, read_data_dir
 from arasid.recipe.data.speakers import joined_audio, sessions_of, total_seconds
 from arasid.rooms.noise import add_noise, excerpt, machine_noise
 from arasid.rooms.statistical import colouring, statistical_response
+from benchmarks.common.conditions import RATE, Talker, load, sound_files
+from benchmarks.common.frames import LONGEST_PAUSE, in_frames, speech_frames
+from benchmarks.common.turns import at_level, dry_tracks, enrolments_of, laid_out, write_talk
 
 STEADY_NOISES, LARGE_ROOMS = ("rain", "exercise"), ("aula", "stairwell", "tall_", "tile_", "booth")
 
@@ -77,7 +76,7 @@ def meeting_tracks(cast, rng):
         turns.append((name, now, words))
         gap = rng.uniform(2, 10) if rng.random() < 0.25 else rng.uniform(-min(0.8, len(words) / RATE / 2), 1)
         now += len(words) + round(gap * RATE)
-    return talks.laid_out(turns, cast, now + 2 * RATE)
+    return laid_out(turns, cast, now + 2 * RATE)
 
 
 def stray_sound(rng, recordings):
@@ -101,11 +100,11 @@ def stray_track(rng, length, recordings):
     return track[:length]
 
 
-def speech_frames(dry):
+def audible_speech(dry):
     """As talks.py's truth, less the talker's own noise: in a quiet take of CREMA-D that is only 15 dB down."""
-    power = np.mean(talks.in_frames(dry) ** 2, axis=1)
+    power = np.mean(in_frames(dry) ** 2, axis=1)
     audible = power > 4 * np.quantile(power[power.nonzero()], 0.1)
-    return talks.speech_frames(dry) & binary_closing(audible, np.ones(talks.LONGEST_PAUSE))
+    return speech_frames(dry) & binary_closing(audible, np.ones(LONGEST_PAUSE))
 
 
 def heard_in(kind, tracks, rng, rooms):
@@ -115,7 +114,7 @@ def heard_in(kind, tracks, rng, rooms):
         if response is None:
             response = statistical_response(rng, rt60, rng.uniform(-8, 4))
         heard = oaconvolve(dry, response)[: len(dry)]
-        mixture = mixture + heard * dry.std() / heard.std() * 10 ** (rng.uniform(-4, 4) / 20)
+        mixture = mixture + at_level(heard, dry, rng.uniform(-4, 4))
     return mixture
 
 
@@ -134,16 +133,16 @@ def build(folder, data, rooms, noises):
         if kind.meeting:
             tracks = meeting_tracks(cast, rng)
         else:
-            tracks = talks.dry_tracks(cast, rng) if kind.people > 1 else {name: own.test for name, own in cast.items()}
+            tracks = dry_tracks(cast, rng) if kind.people > 1 else {name: own.test for name, own in cast.items()}
         sources = list(tracks.values())
         sources += [stray_track(rng, len(sources[0]), others)] if kind.meeting else []
         mixture = heard_in(kind, sources, rng, rooms)
         loop = machine_noise(rng, 30 * RATE) if number % 3 else steady[rng.integers(len(steady))]
         noise = excerpt(loop, rng, len(mixture))
         audio = add_noise(mixture, noise, rng.uniform(30, 50) if kind.place == "close" else rng.uniform(15, 24))
-        truth = {name: speech_frames(dry) for name, dry in tracks.items()}
-        members = {name: cast[name].enrolment for name in list(cast)[: max(1, round(0.55 * kind.people))]}
-        talks.write_talk(folder / data.name / f"{number:02}", audio, truth, members)
+        truth = {name: audible_speech(dry) for name, dry in tracks.items()}
+        members = enrolments_of(cast, max(1, round(0.55 * kind.people)))
+        write_talk(folder / data.name / f"{number:02}", audio, truth, members)
 
 
 def main():

@@ -9,7 +9,6 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from scenes import parser
 
 from arasid import Home
 from arasid.arrays import RATE, seeded
@@ -17,22 +16,18 @@ from arasid.audio.files import audio_files, read_audio
 from arasid.audio.synthetic import SyntheticVoice
 from arasid.rooms.noise import add_noise, machine_noise
 from arasid.rooms.response import reverberate
+from benchmarks.common.frames import FRAMES_A_SECOND, frame_masks, rttm_frames
+from benchmarks.common.scenes import parser
 
-STEP = 0.01
 LABELS_BEGIN = 50  # seconds
 
 
-def talkers(spans, seconds):
-    """How many of `spans` cover each `STEP`."""
-    counts = np.zeros(round(seconds / STEP))
-    for start, end, count in spans:
-        counts[round(start / STEP) : round(end / STEP)] += count
-    return counts
-
-
 def found(home, samples):
+    """For each frame, 1 for speech, 2 for overlap, or 0."""
     answers = [own for own in home.identify(samples) if own.decision != "no_speech"]
-    return talkers([(own.start, own.end, 1 + (own.decision == "overlap")) for own in answers], len(samples) / RATE)
+    frames = round(len(samples) / RATE * FRAMES_A_SECOND)
+    masks = frame_masks(((own.decision == "overlap", own.start, own.end) for own in answers), frames)
+    return np.where(masks[True], 2, masks[False])
 
 
 def sounds(home, corpus):
@@ -45,14 +40,13 @@ def sounds(home, corpus):
             noisy = add_noise(heard, machine_noise(rng, len(heard)), 30) / 2
             taken["machines" if path.name.startswith("machine") else kind] += list(found(home, noisy) > 0)
     for kind, own in taken.items():
-        print(f"{kind}: {100 * np.mean(own):.1f}% of {len(own) * STEP:.0f} s is taken for speech")
+        print(f"{kind}: {100 * np.mean(own):.1f}% of {len(own) / FRAMES_A_SECOND:.0f} s is taken for speech")
 
 
 def meeting(home, corpus):
-    samples = read_audio(corpus / "ami/ES2002a.opus")
-    turns = [map(float, line.split()[3:5]) for line in (corpus / "ami/ES2002a.rttm").read_text().splitlines()]
-    truth = talkers([(start, start + length, 1) for start, length in turns], len(samples) / RATE)
-    truth, ours = (own[round(LABELS_BEGIN / STEP) :] for own in (truth, found(home, samples)))
+    ours = found(home, read_audio(corpus / "ami/ES2002a.opus"))
+    truth = sum(rttm_frames(corpus / "ami/ES2002a.rttm", len(ours)).values())
+    truth, ours = (own[LABELS_BEGIN * FRAMES_A_SECOND :] for own in (truth, ours))
     for name, least in (("speech", 1), ("overlap", 2)):
         hits = np.sum((truth >= least) & (ours >= least))
         recall, precision = (100 * hits / max(1, np.sum(own >= least)) for own in (truth, ours))

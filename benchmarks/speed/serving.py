@@ -9,7 +9,6 @@ import shutil
 import socket
 import socketserver
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -19,7 +18,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from scenes import chapters, parser, readers
 from wyoming.asr import Transcript
 from wyoming.audio import AudioChunk, AudioStart, AudioStop
 from wyoming.event import read_event, write_event
@@ -27,8 +25,9 @@ from wyoming.event import read_event, write_event
 from arasid import Home
 from arasid.arrays import RATE
 from arasid.audio.files import encode_audio
+from benchmarks.common.scenes import ARASID, chapters, parser, readers
+from benchmarks.common.timing import Stopwatch, cost, seconds
 
-ARASID = Path(sys.executable).with_name("arasid")
 ROUNDS = 24
 
 
@@ -42,12 +41,6 @@ class Transcriber(socketserver.StreamRequestHandler):
             pass
         time.sleep(self.server.delay)
         write_event(Transcript("turn on the light").event(), self.wfile)
-
-
-def timed(work, *arguments, clock=time.perf_counter):
-    began = clock()
-    work(*arguments)
-    return clock() - began
 
 
 def started(stack, *command, **options):
@@ -83,10 +76,10 @@ def command_wait(port, samples):
         for at in range(0, len(audio), 2048):
             write_event(AudioChunk(RATE, 2, 1, audio[at : at + 2048]).event(), file)
         time.sleep(0.1)  # a person speaks far more slowly than that was sent
-        began = time.perf_counter()
-        write_event(AudioStop().event(), file)
-        assert Transcript.is_type(read_event(file).type)
-        return time.perf_counter() - began
+        with Stopwatch() as wait:
+            write_event(AudioStop().event(), file)
+            assert Transcript.is_type(read_event(file).type)
+        return wait.seconds
 
 
 def processor_seconds(process):
@@ -130,13 +123,13 @@ def main():
         )
         wyoming, port = (int(server.stderr.readline().rpartition(":")[2]) for _ in range(2))
 
-        waits = (timed(identify, port, clip) for clip in clips)
+        waits = (seconds(identify, port, clip) for clip in clips)
         request = report("a 3 s clip over HTTP", server, waits)
         (folder / "a.wav").write_bytes(clips[0])
         once = [ARASID, "identify", "--whole", "--home", home.path, folder / "a.wav"]
-        process = 1000 * timed(subprocess.check_output, once, clock=lambda: sum(os.times()[2:4]))
+        process = 1000 * cost(*once).processor
         whole = partial(home.identify, whole=True)
-        call = 1000 * np.median([timed(whole, own, clock=time.process_time) for own in tests])
+        call = 1000 * np.median([seconds(whole, own, clock=time.process_time) for own in tests])
         print(f"  peers' processor time: a process {process:.0f} ms ({process / request:.0f} x), a call {call:.1f} ms")
 
         for stt.delay in (0, 0.3):

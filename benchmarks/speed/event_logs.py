@@ -1,4 +1,4 @@
-"""A year of `listen`'s events, for speed.py to report on."""
+"""A year of `listen`'s events, for operations.py to report on."""
 
 import json
 from datetime import datetime

@@ -1,7 +1,4 @@
-"""A study's figures, on a set that benchmarks/talks.py has built.
-
-    study.py talk-time SET [--preset P] [--model M]
-    study.py far SET [--preset P] [--model M]
+"""A study's figures, on a set that talks.py has built.
 
 `talk-time` gives the mean and the worst error in a member's reported talk time, in percent of the truth.
 `far` enrols each member from the labels of a conversation's first half, and scores its second half as talks.py does,
@@ -14,14 +11,12 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from talks import frame_counts
 
 from arasid import ArasidError, Home
-from arasid.arrays import RATE, runs
+from arasid.arrays import RATE
 from arasid.audio.files import read_audio
 from arasid.study.labels import Span, audacity_line
-
-FRAMES_A_SECOND = 100
+from benchmarks.common.frames import FRAMES_A_SECOND, frame_counts, intervals_of, true_frames
 
 
 def close_home(talk: Path, scratch: Path, choice: dict) -> Home:
@@ -32,7 +27,7 @@ def close_home(talk: Path, scratch: Path, choice: dict) -> Home:
 
 
 def talk_time_errors(talk: Path, scratch: Path, choice: dict) -> list[float]:
-    home, truth = close_home(talk, scratch, choice), np.load(talk / "truth.npz")
+    home, truth = close_home(talk, scratch, choice), true_frames(talk)
     answers = (json.dumps(answer.as_dict()) for answer in home.identify(talk / "talk.wav"))
     (scratch / "answers.jsonl").write_text("\n".join(answers))
     (period,) = home.report(scratch / "answers.jsonl").periods
@@ -41,10 +36,12 @@ def talk_time_errors(talk: Path, scratch: Path, choice: dict) -> list[float]:
 
 def second_half_counts(talk: Path, scratch: Path, choice: dict) -> np.ndarray:
     """Shaped (close and far, figures, part and whole)."""
-    truth, audio = dict(np.load(talk / "truth.npz")), read_audio(talk / "talk.wav")
+    truth, audio = true_frames(talk), read_audio(talk / "talk.wav")
     half = len(audio) // RATE // 2 * FRAMES_A_SECOND
     spans = [
-        Span(*np.divide(run, FRAMES_A_SECOND), name) for name, frames in truth.items() for run in runs(frames[:half])
+        Span(*np.divide(run, FRAMES_A_SECOND), name)
+        for name, frames in truth.items()
+        for run in intervals_of(frames[:half])
     ]
     (scratch / "labels.txt").write_text("\n".join(map(audacity_line, spans)))
     close, far = close_home(talk, scratch, choice), Home(scratch / "far")

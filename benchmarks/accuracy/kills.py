@@ -26,8 +26,9 @@ from arasid import ArasidError, Home
 from arasid.arrays import RATE, seeded
 from arasid.audio.synthetic import SyntheticVoice
 from arasid.cli.main import main as arasid
+from benchmarks.common.scenes import ROOT
 
-MODELS = Path(__file__).resolve().parent.parent / "tests/stored/0.1.0/models"
+MODELS = ROOT / "tests/stored/0.1.0/models"
 WRITING_EVENTS = {"os.chmod", "os.mkdir", "os.remove", "os.rename", "os.rmdir"}
 
 

@@ -10,7 +10,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from scenes import across_room, parser, recordings
 
 from arasid import Home
 from arasid.arrays import RATE, pick, seeded
@@ -18,6 +17,7 @@ from arasid.audio.files import audio_files, read_audio
 from arasid.frontend.quality import measure_quality, without_long_pauses
 from arasid.service.commands import MOST_POOLED, pooled_evidence
 from arasid.systems.model import Scorer
+from benchmarks.common.scenes import across_room, parser, recordings
 
 PEOPLE, MEMBERS, HOMES, COMMANDS, SPOTS = 12, 4, 30, 6, 2
 ENROLMENT = 15 * RATE

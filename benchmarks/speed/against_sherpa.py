@@ -13,13 +13,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
 import onnx
-import talks
-from conversations import ARASID, home_of, write_long_talk
-from judging import print_row
-from timing import cost, race
-from worlds import subfolders
+
+from benchmarks.common.conditions import subfolders
+from benchmarks.common.frames import frame_counts, percentages, true_frames
+from benchmarks.common.judging import print_mean, print_row
+from benchmarks.common.long_talk import write_long_talk
+from benchmarks.common.scenes import ARASID, home_of
+from benchmarks.common.timing import cost, race
 
 TALKERS = 5
 # What sherpa-onnx's export scripts add to the files.
@@ -62,16 +63,15 @@ def speed(arguments, sherpa, scratch):
 
 
 def der(arguments, sherpa, _):
-    def errors(talk):
-        printed = cost(*sherpa, talk / "talk.wav", len(np.load(talk / "truth.npz"))).printed
-        return talks.frame_counts(talk, list(map(json.loads, printed.splitlines())))["der"]
+    def counts(talk):
+        printed = cost(*sherpa, talk / "talk.wav", len(true_frames(talk))).printed
+        return frame_counts(talk, list(map(json.loads, printed.splitlines())))
 
-    rates = []
-    for world in subfolders(arguments.folder):
-        wrong, spoken = np.sum(list(map(errors, subfolders(world))), axis=0)
-        rates.append(100 * wrong / spoken)
-        print_row(world.name, {"der": rates[-1]})
-    print_row("mean", {"der": np.mean(rates)})
+    rows = []
+    for condition in subfolders(arguments.folder):
+        rows.append({"der": percentages(list(map(counts, subfolders(condition))))["der"]})
+        print_row(condition.name, rows[-1])
+    print_mean(rows)
 
 
 def main():

@@ -1,11 +1,9 @@
 """Processor time to read audio files, beside libsndfile with the same resampler."""
 
 import argparse
-import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +13,7 @@ import soundfile
 from arasid.arrays import RATE
 from arasid.audio.files import read_channels, resample
 from arasid.audio.synthetic import SyntheticVoice
+from benchmarks.common.timing import cost, race, seconds
 
 FILES = [  # suffix, subtype, rate, channels, seconds
     ("wav", "PCM_16", 16_000, 1, 5),
@@ -34,14 +33,8 @@ def by_libsndfile(path: Path) -> np.ndarray:
     return resample(np.multiply(samples, 2**-15, dtype=np.float32) if whole else samples, rate, RATE)
 
 
-def least_seconds(work: Callable[[], object]) -> float:
-    """The best of five runs."""
-    times = []
-    for _ in range(5):
-        started = time.process_time()
-        work()
-        times.append(time.process_time() - started)
-    return min(times)
+def import_seconds(module: str) -> float:
+    return float(cost(sys.executable, "-c", IMPORT.format(module)).printed)
 
 
 def report(what: str, ours: float, theirs: float) -> None:
@@ -52,15 +45,14 @@ def report(what: str, ours: float, theirs: float) -> None:
 def main() -> None:
     """Times the import, and then each kind of file."""
     argparse.ArgumentParser(description=__doc__).parse_args()
-    commands = ([sys.executable, "-c", IMPORT.format(name)] for name in ("av", "soundfile"))
-    report("import", *(min(float(subprocess.check_output(command)) for _ in range(5)) for command in commands))
+    report("import", *race(partial(import_seconds, "av"), partial(import_seconds, "soundfile"))[:2])
     speech = SyntheticVoice.named(1).speak(5, 0)
     with tempfile.TemporaryDirectory() as folder:
-        for suffix, subtype, rate, channels, seconds in FILES:
-            samples = np.tile(resample(speech, RATE, rate)[:, None], (seconds // 5, channels))
+        for suffix, subtype, rate, channels, length_s in FILES:
+            samples = np.tile(resample(speech, RATE, rate)[:, None], (length_s // 5, channels))
             soundfile.write(path := Path(folder, f"a.{suffix}"), samples, rate, subtype)
-            times = (least_seconds(partial(read, path)) for read in (read_channels, by_libsndfile))
-            report(f"{suffix} {subtype} {rate} Hz x{channels} {seconds} s", *times)
+            sides = (partial(seconds, read, path, clock=time.process_time) for read in (read_channels, by_libsndfile))
+            report(f"{suffix} {subtype} {rate} Hz x{channels} {length_s} s", *race(*sides)[:2])
 
 
 if __name__ == "__main__":

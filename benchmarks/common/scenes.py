@@ -1,20 +1,36 @@
-"""What the benchmarks share: evaluation readers, measured rooms and real noise from the shared corpus."""
+"""For the benchmarks that import arasid: its command, temporary homes, and a corpus's readers, rooms and noise."""
 
 import argparse
+import sys
+import tempfile
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
+from arasid import Home
 from arasid.audio.files import audio_files, read_audio
 from arasid.rooms.noise import add_noise, excerpt
 from arasid.rooms.response import reverberate
+
+ROOT = Path(__file__).resolve().parents[2]
+ARASID = Path(sys.executable).with_name("arasid")
 
 
 def parser(description):
     own = argparse.ArgumentParser(description=description)
     own.add_argument("corpus", type=Path, help="holds LibriSpeech/, rooms/, noise/, ami/ and emodb/")
     return own
+
+
+@contextmanager
+def home_of(arguments, recordings):
+    with tempfile.TemporaryDirectory() as folder:
+        home = Home(folder)
+        for name, recording in recordings.items():
+            home.enroll(name, recording, preset=arguments.preset, model=arguments.model)
+        yield home
 
 
 @cache

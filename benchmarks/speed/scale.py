@@ -6,21 +6,18 @@ The larger corpus is the same files linked under new readers' numbers, so only i
 import json
 import os
 import shutil
-import subprocess
 import sys
 import threading
-import time
 from contextlib import suppress
 from pathlib import Path
-
-from scenes import parser
 
 from arasid.audio.files import audio_files, encode_audio, read_audio
 from arasid.files import atomic_file
 from arasid.recipe.data.datadir import read_data_dir
 from arasid.recipe.data.speakers import total_seconds
+from benchmarks.common.scenes import ROOT, parser
+from benchmarks.common.timing import cost_and_peak
 
-ROOT = Path(__file__).resolve().parent.parent
 TIMES = 10
 # Stage 6 holds a bounded number of people at once, so the larger UBM need not go through it twice.
 RUNS = ((1, 256, range(9)), (1, 2048, range(3, 7)), (TIMES, 256, range(9)), (TIMES, 2048, range(3, 6)))
@@ -54,23 +51,21 @@ def disk_bytes(folder):
     return total
 
 
-def measure(command, work):
+def stage_costs(command, work):
     """Processor and wall seconds, and the gigabytes of the largest process and of the work folder at its fullest."""
-    sizes, ended, began = [], threading.Event(), time.monotonic()
+    sizes, ended = [], threading.Event()
 
     def watch():
         while not ended.wait(2):
             sizes.append(disk_bytes(work))
 
     threading.Thread(target=watch, daemon=True).start()
-    _, status, usage = os.wait4(subprocess.Popen(list(map(str, command)), stdout=sys.stderr).pid, 0)
+    spent, kilobytes = cost_and_peak(*command)
     ended.set()
-    if status:
-        sys.exit(f"{command} failed")
     return {
-        "processor": usage.ru_utime + usage.ru_stime,
-        "wall": time.monotonic() - began,
-        "memory": usage.ru_maxrss / 1e6,
+        "processor": spent.processor,
+        "wall": spent.wall,
+        "memory": kilobytes / 1e6,
         "disk": max([*sizes, disk_bytes(work)]) / 1e9,
     }
 
@@ -88,8 +83,9 @@ def run_all(corpus, folder):
             file.write("--num-iters=1\n" * ((times, gaussians) == ONE_PASS[:2]))
         for stage in stages:
             if not (kept := folder / f"{times}x.{gaussians}.{stage}.json").exists():
+                print(f"{times}x, {gaussians} Gaussians: stage {stage}", file=sys.stderr)
                 options = ["--corpus", speech, "--conf", conf, "--work", work, "--stage", stage, "--stop-stage", stage]
-                kept.write_text(json.dumps(measure([ROOT / "run.sh", *options], work)))
+                kept.write_text(json.dumps(stage_costs([ROOT / "run.sh", *options], work)))
             figures[times, gaussians, stage] = json.loads(kept.read_text())
     return figures
 

@@ -4,11 +4,11 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from scenes import parser
 
 from arasid import Home
 from arasid.audio.files import audio_files
 from arasid.scoring.metrics import chance_right
+from benchmarks.common.scenes import parser
 
 options = parser(__doc__)
 options.add_argument("--model", help="a pretrained network to measure too")

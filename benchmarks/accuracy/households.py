@@ -9,12 +9,14 @@ All are percentages.
 """
 
 import json
-import time
+from contextlib import ExitStack
 
 import numpy as np
-from judging import Command, Naming, enrolled, homes_of, parsers, print_row, read_truth, write_figures
 from scipy.signal import butter, sosfilt
-from worlds import CONDITIONS, RATE, READERS, Acoustics, longest_first, save, sound_files, subfolders
+
+from benchmarks.common.conditions import COPIES, RATE, READERS, Acoustics, longest_first, save, sound_files, subfolders
+from benchmarks.common.judging import Command, Naming, enrolled, homes_of, parsers, print_row, read_truth, write_figures
+from benchmarks.common.timing import Stopwatch
 
 TEST_SECONDS = 75  # of each reader, shared among their test chapters
 DRAWN_HOMES, GUEST_SHARE = 2000, 0.05
@@ -46,8 +48,8 @@ def build(arguments):
             truth[file] = reader.name
             reverberant, peak = acoustics.reverberate(dry, room=len(truth) - 1), acoustics.random_peak()
             save(arguments.set / "close" / file, dry)
-            for condition, samples in zip(CONDITIONS[1:], acoustics.far_and_noisy(reverberant), strict=True):
-                save(arguments.set / condition / file, samples, peak)
+            for copy, noise in zip(COPIES[1:], acoustics.far_and_noisy(), strict=True):
+                save(arguments.set / copy / file, noise(reverberant), peak)
     (arguments.set / "truth.json").write_text(json.dumps(truth))
 
 
@@ -77,26 +79,27 @@ def ranking_figures(scores, targets):
 def measure(folder, command, size):
     """One home of everybody gives the scores, and real homes of `size` the decisions."""
     truth, people, figures = read_truth(folder), enrolled(folder), {}
-    targets, began = np.array([[talker == name for name in people] for talker in truth.values()]), time.perf_counter()
-    with command.home(folder, people) as home:
-        enroll_s = (time.perf_counter() - began) / len(people)
-        for condition in CONDITIONS:
-            answers = command.whole(home, [folder / condition / file for file in truth])
+    targets = np.array([[talker == name for name in people] for talker in truth.values()])
+    with ExitStack() as stack:
+        with Stopwatch() as enrolling:
+            home = stack.enter_context(command.home(folder, people))
+        for copy in COPIES:
+            answers = command.whole(home, [folder / copy / file for file in truth])
             scores = np.array([[answer["scores"].get(name, -np.inf) for name in people] for answer in answers])
-            figures[condition] = ranking_figures(scores, targets)
-    namings, seconds, windows = {c: Naming() for c in CONDITIONS}, dict.fromkeys(CONDITIONS, 0.0), 0
+            figures[copy] = ranking_figures(scores, targets)
+    namings, spent, windows = {c: Naming() for c in COPIES}, {c: Stopwatch() for c in COPIES}, 0
     for number, members in enumerate(homes_of(people, size)):
         heard = {
             f: who for n, (f, who) in enumerate(truth.items()) if who in members or (n - number) % GUEST_STRIDE == 0
         }
         windows += len(heard)
         with command.home(folder, members) as home:
-            for condition, naming in namings.items():
-                began = time.perf_counter()
-                naming.add(members, heard.values(), command.whole(home, [folder / condition / f for f in heard]))
-                seconds[condition] += time.perf_counter() - began
-    for condition, row in figures.items():
-        row |= namings[condition].figures() | {"window_ms": 1000 * seconds[condition] / windows, "enroll_s": enroll_s}
+            for copy, naming in namings.items():
+                with spent[copy]:
+                    naming.add(members, heard.values(), command.whole(home, [folder / copy / f for f in heard]))
+    for copy, row in figures.items():
+        row |= namings[copy].figures()
+        row |= {"window_ms": 1000 * spent[copy].seconds / windows, "enroll_s": enrolling.seconds / len(people)}
     return figures
 
 
@@ -110,9 +113,9 @@ def main():
     if arguments.action == "build":
         build(arguments)
     else:
-        figures = measure(arguments.set, Command(arguments), arguments.members)
-        for condition, row in figures.items():
-            print_row(condition, row)
+        figures = measure(arguments.set, Command.chosen_by(arguments), arguments.members)
+        for copy, row in figures.items():
+            print_row(copy, row)
         write_figures(arguments, figures)
 
 

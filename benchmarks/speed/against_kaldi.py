@@ -12,10 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-import kaldi_programs as kaldi
 import numpy as np
-from scenes import chapters, parser, readers
-from timing import cost, product_seconds, race, seconds
 
 from arasid import storage
 from arasid.arrays import RATE, seeded
@@ -34,10 +31,12 @@ from arasid.systems.gmm import GmmSystem
 from arasid.systems.model import Model
 from arasid.systems.shipped import SHIPPED
 from arasid.systems.vector import VectorSystem
+from benchmarks.common.scenes import ROOT, chapters, parser, readers
+from benchmarks.common.timing import cost, product_seconds, race, seconds
+from benchmarks.speed import kaldi_programs as kaldi
 
-ROOT = Path(__file__).resolve().parent.parent
 JOBS = range(os.cpu_count())
-OURS = shlex.join([sys.executable, str(ROOT / "benchmarks/our_programs.py")])
+OURS = shlex.join([sys.executable, str(Path(__file__).with_name("our_programs.py"))])
 SEGMENT, SEGMENTS = 500, 2000  # a million frames, as conf/ubm.conf takes
 UBM_PASSES, EXTRACTOR_PASSES = 4, 5  # as in train_diag_ubm.sh, and in the VoxCeleb recipe's extractor
 THREADED = "env -u OMP_NUM_THREADS"  # for one process that takes the cores as threads

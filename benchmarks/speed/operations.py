@@ -15,14 +15,14 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
-from conversations import ARASID, write_long_talk
-from event_logs import write_year
-from scenes import parser
-from timing import cost, product_seconds, race, seconds
-from worlds import RATE, READERS, Acoustics, load, save, sound_files, subfolders, talkers
 
 from arasid import Home
 from arasid.home.enrolment import MOST_MEMBERS
+from benchmarks.common.conditions import RATE, READERS, Acoustics, load, save, sound_files, subfolders, talkers
+from benchmarks.common.long_talk import write_long_talk
+from benchmarks.common.scenes import ARASID, parser
+from benchmarks.common.timing import cost, product_seconds, race, seconds
+from benchmarks.speed.event_logs import write_year
 
 PRESETS = "neural", "builtin", "paper"
 PARSE_ONLY = "import json, sys\nfor line in open(sys.argv[1]): json.loads(line)"

@@ -20,7 +20,6 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-from takes import one_person, takes_in, two_people
 
 from arasid import storage
 from arasid.home import phrases as phrase_module
@@ -28,6 +27,7 @@ from arasid.home import presets
 from arasid.home.enrolment import FEWEST_TO_MATCH
 from arasid.home.one_voice import FEWEST_GROUP_S, Bars, oddest_take, sift, stray_fits, voice_seconds
 from arasid.home.phrases import grouped, phrases_of, seconds_of, similarity
+from benchmarks.accuracy.takes import one_person, takes_in, two_people
 
 REFUSED = 0.03  # of any one kind of take, so that the easy kinds cannot hide a hard one
 WARNED, PHRASES_LOST = 0.1, 0.01

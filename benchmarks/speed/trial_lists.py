@@ -8,11 +8,12 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from scale import ROOT, measure
 
 from arasid.arrays import seeded, unit_length
 from arasid.recipe.data.archives import write_archive
 from arasid.recipe.data.tables import write_table
+from benchmarks.common.scenes import ROOT
+from benchmarks.common.timing import cost_and_peak
 
 SPEAKERS, TRAINING_SPEAKERS, TRAINING_EACH = 1251, 1200, 10
 
@@ -62,8 +63,8 @@ def main():
         for backend in options.backends:
             command = [ROOT / "steps/score_trials.sh", "--backend", backend, "--embeddings", work / "test"]
             command += ["--train", work / "train"] * (backend != "own")
-            costs = measure([*command, options.model, work / "audio", work / "trials", work / backend], work / backend)
-            print(f"{backend}: {costs['processor']:.0f} processor-seconds, {costs['memory']:.2f} GB", flush=True)
+            spent, kilobytes = cost_and_peak(*command, options.model, work / "audio", work / "trials", work / backend)
+            print(f"{backend}: {spent.processor:.0f} processor-seconds, {kilobytes / 1e6:.2f} GB", flush=True)
 
 
 if __name__ == "__main__":

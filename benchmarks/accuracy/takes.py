@@ -6,8 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import soxr
-from talks import dry_tracks
-from worlds import Talker
 
 from arasid.arrays import RATE, Array, seeded
 from arasid.frontend.quality import without_long_pauses
@@ -17,6 +15,8 @@ from arasid.recipe.data.speakers import sessions_of, total_seconds
 from arasid.rooms.noise import add_noise, machine_noise
 from arasid.rooms.response import reverberate
 from arasid.rooms.statistical import statistical_response
+from benchmarks.common.conditions import Talker
+from benchmarks.common.turns import dry_tracks
 
 PEOPLE, PAIRS, CONVERSATIONS, ROOMS = 36, 150, 12, 4
 FIRST_S, LATER_S = 26, 14

@@ -1,0 +1,1 @@
+"""Time, memory and disk, beside peers."""
