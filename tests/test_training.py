@@ -9,6 +9,7 @@ from helpers import ROOT, need, run
 
 from arasid.arrays import seeded
 from arasid.models.onnx import OnnxNetwork
+from arasid.training.overlap import training_batch
 
 pytestmark = pytest.mark.slow
 
@@ -44,6 +45,20 @@ def test_a_network_learns_logs_its_curve_and_folds_into_the_same_function(torch,
     assert (outputs.argmax(axis=1) == labels).mean() > 0.9
     assert outputs == pytest.approx(network(torch.from_numpy(clips)).detach().numpy(), abs=1e-3)
     assert "step 60 of 60: loss 0.0" in caplog.text
+
+
+@pytest.mark.parametrize(("count", "remixed"), [(128, 0.5), (6400, 0.01)])
+def test_overlap_is_mixed_afresh_from_single_voices_where_examples_are_few(count, remixed):
+    """A single voice is one filter that comes and goes; the overlapped examples are blank."""
+    features = np.zeros((count, 112, 80), np.float16)
+    features[0::4, ::2, 20] = features[2::4, ::2, 60] = 8
+    clips, labels = zip(*(training_batch(features, seeded(step)) for step in range(100)), strict=True)
+    heard, labels = np.vstack([own.std(axis=1) > 1 for own in clips]), np.concatenate(labels)
+    assert set(heard[labels == 0].sum(axis=1)) == {1}
+    assert set(heard[labels == 0].argmax(axis=1)) == {*range(12, 29), *range(52, 69)}
+    voices = heard[labels == 1].sum(axis=1)
+    assert np.mean(voices > 0) == pytest.approx(remixed, rel=0.4)
+    assert np.mean(voices[voices > 0] == 2) > 0.9
 
 
 def test_an_interrupted_run_ends_as_an_undisturbed_one(torch, tmp_path, monkeypatch):

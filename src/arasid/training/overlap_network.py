@@ -9,13 +9,13 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from arasid.arrays import Array, seeded
-from arasid.frontend.overlap import network_input
 from arasid.models.network import VARIANCE_FLOOR, Layer, Network
 from arasid.training.fitting import Schedule, fit
-from arasid.training.overlap import BATCH, OverlapSettings
+from arasid.training.overlap import BATCH, OverlapSettings, training_batch
 
 SHAPE = ((3, 1, 128), (3, 2, 96), (3, 1, 96), (1, 1, 96))
 """Each convolution's width, stride and channels."""
+FEWEST_STEPS = 300  # with a hundred, a small corpus's recall hangs on the seed
 
 
 class OverlapNetwork(nn.Module):
@@ -48,14 +48,8 @@ class OverlapNetwork(nn.Module):
 
 def fit_network(features: Array, settings: OverlapSettings, checkpoint: Path) -> Network:
     """From what `examples` gives."""
-
-    def batch(step: int) -> tuple[Array, Array]:
-        rng = seeded("overlap batch", step)
-        rows, length = rng.integers(len(features), size=BATCH), rng.integers(50, 110)
-        starts = rng.integers(features.shape[1] - length, size=BATCH)
-        return network_input(features[rows[:, None], starts[:, None] + np.arange(length)]), rows % 2
-
     torch.manual_seed(0)
-    network, steps = OverlapNetwork(features.shape[2]), max(100, settings.num_epochs * len(features) // BATCH)
-    fit(network, nn.CrossEntropyLoss(), batch, Schedule(steps, 4e-3, checkpoint))
+    network = OverlapNetwork(features.shape[2])
+    schedule = Schedule(max(FEWEST_STEPS, settings.num_epochs * len(features) // BATCH), 4e-3, checkpoint)
+    fit(network, nn.CrossEntropyLoss(), lambda step: training_batch(features, seeded("overlap batch", step)), schedule)
     return network.folded()
