@@ -43,10 +43,10 @@ pytestmark = pytest.mark.slow
 
 # Other tests run each recipe in egs/ at toy size, and pip in a fresh environment.
 NOT_RUN = re.compile(
-    r"egs/\w+/run.sh|local/record_lab|utils/compare.sh .*(WORK|egs/)|python benchmarks/"
+    r"egs/\w+/run.sh|local/record_lab|utils/compare.sh .*(WORK|egs/)|python -m benchmarks\."
     r"|pip |uv |sudo |as_arasid|(\S+ )?tests/run.sh|\.ci/run|\. \./path.sh"
 )
-SCRIPT = re.compile(r"(\./run\.sh|(steps|utils|local|benchmarks|egs/\w+)/\w+\.(sh|py))")
+SCRIPT = re.compile(r"(\./run\.sh|-m benchmarks[\w.]+|(steps|utils|local|egs/\w+)/\w+\.(sh|py))")
 HOME_PAGES = "README.md deploying.md conversations.md listening.md serving.md home-assistant.md neural.md study.md"
 RECIPE_PAGES = "recipe.md comparing.md neural.md trials.md datasets.md"
 RANDOM_NETWORK = ROOT / "tests/stored/0.1.0/random.onnx"
@@ -70,7 +70,7 @@ def test_no_block_is_left_out():
 
 @cache
 def usage(script, *action):
-    return run(*[sys.executable] * script.endswith(".py"), script, *action, "--help").stdout
+    return run(*[sys.executable] * (not script.endswith(".sh")), *script.split(), *action, "--help").stdout
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: str(path.relative_to(ROOT)))
@@ -85,7 +85,7 @@ def test_every_command_exists_and_takes_its_options(page):
             assert build_parser().parse_args(shlex.split(own[1])).command
         elif " " in command and (own := SCRIPT.match(command.removeprefix("python "))):
             first, *_ = words = re.sub(r'"[^"]*"', "", command).partition(own[1])[2].partition("|")[0].split() or [""]
-            action = [first] * (own[1].startswith("benchmarks/") and bool(re.fullmatch("[a-z][a-z-]*", first)))
+            action = [first] * (own[1].startswith("-m benchmarks") and bool(re.fullmatch("[a-z][a-z-]*", first)))
             options = re.findall(r"(?<![\w-])--[a-z][\w-]*", " ".join(words))
             offered = re.findall(r"--[\w-]+", usage(own[1], *action))
             assert set(options) - {"--help", "--force"} <= set(offered), command

@@ -18,7 +18,7 @@ USUAL_SCATTER, USUAL_MARGIN_DEVIATION = 0.5, 0.06
 """What is assumed until a recording shows its own."""
 MOST_EFFORT_DB = 15
 MERGE_WEIGHTS = np.array([-3.95, 8.19, 1.0, 4.0, -0.36, -1.28, -0.83, 0.8, 1.55, 1.16, 1.82, -0.69, -0.51])
-"""A logistic regression on `pair_terms`, from `benchmarks/grouping.py`."""
+"""A logistic regression on `pair_terms`, from `benchmarks/accuracy/grouping.py`."""
 LEAST_MERGE_ODDS, IMBALANCE_WEIGHT = 0.4, 0.6
 """Log-odds for groups of one size. Two people in one voice can give a guest a member's name, while the halves of one
 member are joined again by theirs. A small group beside a large one needs less, since it is seldom a person."""

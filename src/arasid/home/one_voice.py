@@ -25,7 +25,7 @@ COMPARED_PHRASES, MOST_PLACES_SAID = 16, 4
 
 @dataclass(frozen=True)
 class Bars:
-    """Of `similarity`. `benchmarks/one_voice.py` chooses them, on background speakers."""
+    """Of `similarity`. `benchmarks/accuracy/one_voice.py` chooses them, on background speakers."""
 
     stray: float
     """Of `belonging`: a phrase of a second or more that is below this is left out."""

@@ -15,7 +15,7 @@ from arasid.scoring.decision import Evidence, Thresholds
 from arasid.systems.model import Segment
 
 REMEMBERED, MEMORY_S = 8, 300
-# From benchmarks/commands.py. One match, a looser match or more help soon names a guest who speaks after a member.
+# From benchmarks/accuracy/commands.py. One match, a looser match or more help soon names a guest who speaks after a member.
 FEWEST_POOLED, MOST_POOLED = 2, 3
 SAME_VOICE = 0.5  # a cosine
 MOST_HELP = 1.0  # of a score

@@ -17,7 +17,7 @@ from arasid.audio.pipe import pipe_blocks
 from arasid.conversation.answers import Answer
 from arasid.conversation.household import Household
 from arasid.conversation.pipeline import Live
-from arasid.errors import ArasidError, describe, require
+from arasid.errors import require
 from arasid.service.event_log import timestamp
 
 log = logging.getLogger(__name__)
@@ -70,24 +70,6 @@ class _Clock:
         return replace(answer, extra={"time": timestamp(moment + answer.start - position / RATE)} | answer.extra)
 
 
-class _Members:
-    """A home that is empty or unreadable for a while must not end months of listening."""
-
-    def __init__(self, read: Callable[[], Household]) -> None:
-        self._read, self.problems = read, set[str]()
-
-    def now(self) -> Household | None:
-        try:
-            household = self._read()
-        except (ArasidError, OSError) as error:
-            if describe(error) not in self.problems:
-                log.warning("%s; nobody is named until that is mended", describe(error))
-            self.problems.add(describe(error))
-            return None
-        self.problems.clear()
-        return household
-
-
 def _microphone_blocks(settings: ListenSettings) -> Iterator[Block]:
     microphone, overruns = Microphone(settings.device, settings.channels, settings.rate), 0
     for block in microphone.blocks(settings.stop):
@@ -97,34 +79,30 @@ def _microphone_blocks(settings: ListenSettings) -> Iterator[Block]:
         yield block
 
 
-def _blocks(settings: ListenSettings, members: _Members) -> Iterator[Block]:
+def _blocks(settings: ListenSettings) -> Iterator[Block]:
     if settings.device == "-":
         require(sys.stdin, "standard input is closed; pipe audio to it, or leave out the -")
         assumed = PcmFormat(settings.rate or RATE, settings.channels, RAW_SUBTYPES[settings.sample_format])
-        blocks = pipe_blocks(sys.stdin.fileno(), assumed, settings.stop, settings.began)
-    else:
-        blocks = _microphone_blocks(settings)
-    for block in blocks:
-        yield block
-        # Audio that nobody could be named in must not pass for a silent room.
-        settings.watch(Block.gone(block.samples.shape[1], block.time) if members.problems else block)
+        return pipe_blocks(sys.stdin.fileno(), assumed, settings.stop, settings.began)
+    return _microphone_blocks(settings)
 
 
 def listen(read_members: Callable[[], Household], settings: ListenSettings) -> Iterator[Answer]:
     """`read_members` is asked a few times a second, so that a new member is picked up."""
     read_members().thresholds(settings.guest_rate)
-    members, source = _Members(read_members), "default" if settings.device is None else str(settings.device)
-    blocks = _blocks(settings, members)
+    blocks, source = _blocks(settings), "default" if settings.device is None else str(settings.device)
     if not (first := next(blocks, None)):
         return
     channels, clock = first.samples.shape[1], _Clock()  # a WAV header overrules the settings
     window, rate = settings.window, settings.guest_rate
-    live = Live(members.now, source, channels, window=window, per_channel=settings.per_channel, guest_rate=rate)
+    live = Live(read_members, source, channels, window=window, per_channel=settings.per_channel, guest_rate=rate)
     for block in chain([first], blocks):
         if block.after_gap:
             yield from map(clock.stamped, live.pause())
         clock.note(block)
         yield from map(clock.stamped, live.push(block.samples))
+        # Audio that nobody could be named in must not pass for a silent room.
+        settings.watch(Block.gone(block.samples.shape[1], block.time) if live.problems else block)
     yield from map(clock.stamped, live.pause())
     if clock.position < RATE and not clock.stamps and not settings.stop.is_set():
         log.warning("the audio ended after less than a second, which is too little to judge")
