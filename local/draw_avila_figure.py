@@ -7,11 +7,11 @@ from pathlib import Path
 import pandas as pd
 
 from arasid.errors import require
-from arasid.files import read_text
 from arasid.recipe.engine.command import run_command
 from arasid.recipe.report.plots import make_panels
 from arasid.recipe.report.results import parse_line
 from arasid.systems.multicondition import SETUPS
+from arasid.util.files import read_text
 
 SYSTEMS = {"gmm": ("GMM-UBM", "C0"), "ivector": ("i-vector", "C1")}
 FEATURES = {"mfcc": ("the paper's features", "o-"), "cmn": ("with CMN", ":")}

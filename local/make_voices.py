@@ -19,13 +19,13 @@ from pathlib import Path, PurePath
 
 import numpy as np
 
-from arasid.arrays import seeded
 from arasid.errors import require
 from arasid.recipe.data.datadir import GENERATED, Utterance, by_speaker, data_tables, write_tables
 from arasid.recipe.data.names import linked_files
 from arasid.recipe.data.tables import read_table
 from arasid.recipe.data.trials import Trials, read_trials
 from arasid.recipe.engine.command import run_command
+from arasid.util.arrays import seeded
 
 log = logging.getLogger("arasid")
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from arasid.audio.files import encode_audio
 from arasid.audio.synthetic import SyntheticVoice
-from arasid.files import atomic_file
 from arasid.recipe.corpus import Recording, prepare
+from arasid.util.files import atomic_file
 
 SPEAKERS, TAKES, SECONDS = 24, 8, 5
 

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid.arrays import RATE, seeded
 from arasid.audio.files import encode_audio
 from arasid.recipe.data.datadir import by_speaker, read_data_dir
 from arasid.recipe.data.sources import load
@@ -19,6 +18,7 @@ from arasid.recipe.engine.step import making
 from arasid.rooms.noise import add_noise, machine_noise
 from arasid.rooms.response import reverberate
 from arasid.rooms.shoebox import shoebox_response
+from arasid.util.arrays import RATE, seeded
 
 # The paper gives neither the room's size nor its reverberation time.
 ROOM, RT60, MOUTH = (8.0, 5.0, 3.0), 0.6, np.array([1.0, 2.4, 1.4])

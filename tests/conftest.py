@@ -18,7 +18,7 @@ from hypothesis import settings
 from live import Mosquitto
 
 from arasid import Home
-from arasid.arrays import RATE
+from arasid.util.arrays import RATE
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.register_profile("thorough", max_examples=1000, deadline=None, database=None)

@@ -15,11 +15,11 @@ import pytest
 import soundfile
 import soxr
 
-from arasid.arrays import RATE, seeded
 from arasid.audio.files import audio_files, read_audio
 from arasid.audio.synthetic import SyntheticVoice
 from arasid.rooms.noise import add_noise, machine_noise
 from arasid.rooms.response import reverberate
+from arasid.util.arrays import RATE, seeded
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"

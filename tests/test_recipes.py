@@ -23,8 +23,8 @@ from helpers import (
     wav,
 )
 
-from arasid import storage
 from arasid.recipe.data.archives import read_archive, read_vectors
+from arasid.storage import folders
 from arasid.systems.vector import VectorSystem
 
 pytestmark = pytest.mark.slow
@@ -149,7 +149,7 @@ def test_data_directories_made_by_kaldi_work_as_they_are(toy, tmp_path):
 
 
 def test_stored_vectors_score_as_the_system_does(toy, tmp_path):
-    exp, system = toy / "top/exp", storage.load(toy / "top/exp/plda", VectorSystem)
+    exp, system = toy / "top/exp", folders.load(toy / "top/exp/plda", VectorSystem)
     scp, (keys, vectors) = exp / "ivectors/ivector.scp", read_vectors(exp / "ivectors/ivector.scp")
     expected = system.backend.plda.scorer(projected := system.backend.project(vectors))(projected)
     for pairs in ([(3, 1)], list(np.ndindex(20, 30))):  # one by one, and as one product

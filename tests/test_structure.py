@@ -11,20 +11,22 @@ SOURCE = ROOT / "src/arasid"
 
 
 def imports_of(path):
-    nodes = ast.walk(ast.parse(path.read_text()))
-    return [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module.startswith("arasid.")]
+    """Each imported module or name in full, from within functions too."""
+    nodes = [node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Import | ast.ImportFrom)]
+    names = (f"{getattr(node, 'module', '')}.{alias.name}".lstrip(".") for node in nodes for alias in node.names)
+    return [name for name in names if name.startswith("arasid.")]
 
 
 def test_imports_run_down_the_table_of_packages():
     order = re.findall(r"^\| `([a-z.]+)` \|", (ROOT / "docs/architecture.md").read_text(), re.M)
 
     def level(module):
-        """Helpers at the top of the package lie below everything."""
+        """A package without a row shares its parent's. `errors` lies below everything."""
         own = [name for name in order if f"{module}.".startswith(f"arasid.{name}.")]
         return order.index(max(own, key=len)) if own else len(order)
 
     packages = {".".join(path.parent.relative_to(SOURCE).parts) for path in SOURCE.glob("*/**/__init__.py")}
-    assert set(order) == packages - {"cli.commands"}
+    assert {name for name in packages if "." not in name} <= set(order) <= packages
     for path in set(SOURCE.rglob("*.py")) - {SOURCE / "__init__.py"}:
         module = ".".join(path.relative_to(SOURCE.parent).with_suffix("").parts)
         assert [name for name in imports_of(path) if level(name) < level(module)] == [], module

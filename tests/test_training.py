@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from helpers import ROOT, need, run
 
-from arasid.arrays import seeded
 from arasid.models.onnx import OnnxNetwork
 from arasid.training.overlap import training_batch
+from arasid.util.arrays import seeded
 
 pytestmark = pytest.mark.slow
 

@@ -12,12 +12,12 @@ import numpy as np
 from scipy.ndimage import binary_closing
 from scipy.signal import oaconvolve
 
-from arasid.arrays import seeded
 from arasid.frontend.quality import without_long_pauses
 from arasid.recipe.data.datadir import by_speaker, read_data_dir
 from arasid.recipe.data.speakers import joined_audio, sessions_of, total_seconds
 from arasid.rooms.noise import add_noise, excerpt, machine_noise
 from arasid.rooms.statistical import colouring, statistical_response
+from arasid.util.arrays import seeded
 from benchmarks.common.conditions import RATE, Talker, load, sound_files
 from benchmarks.common.frames import LONGEST_PAUSE, in_frames, speech_frames
 from benchmarks.common.turns import at_level, dry_tracks, enrolments_of, laid_out, write_talk

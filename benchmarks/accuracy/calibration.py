@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid.arrays import RATE, pick, pieces, seeded
 from arasid.home import presets
 from arasid.recipe.data.casting import speech_of, talkers_of
 from arasid.recipe.data.room_sets import read_recordings
@@ -18,6 +17,7 @@ from arasid.rooms.response import measure_rt60, reverberate
 from arasid.scoring.guests import GUEST_RATE
 from arasid.scoring.room import RoomTrials, error_rates, fit_shift, stranger_margins
 from arasid.systems.model import Scorer
+from arasid.util.arrays import RATE, pick, pieces, seeded
 
 PEOPLE, HOMES = 26, 60
 MEMBERS_AND_GUESTS = (2, 0), (4, 0), (4, 4), (4, 8)

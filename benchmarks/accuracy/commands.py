@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from arasid import Home
-from arasid.arrays import RATE, pick, seeded
 from arasid.audio.files import audio_files, read_audio
 from arasid.frontend.quality import measure_quality, without_long_pauses
-from arasid.service.commands import MOST_POOLED, pooled_evidence
+from arasid.service.wyoming.commands import MOST_POOLED, pooled_evidence
 from arasid.systems.model import Scorer
+from arasid.util.arrays import RATE, pick, seeded
 from benchmarks.common.scenes import across_room, parser, recordings
 
 PEOPLE, MEMBERS, HOMES, COMMANDS, SPOTS = 12, 4, 30, 6, 2

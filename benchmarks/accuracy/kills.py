@@ -23,9 +23,9 @@ from pathlib import Path
 import soundfile
 
 from arasid import ArasidError, Home
-from arasid.arrays import RATE, seeded
 from arasid.audio.synthetic import SyntheticVoice
 from arasid.cli.main import main as arasid
+from arasid.util.arrays import RATE, seeded
 from benchmarks.common.scenes import ROOT
 
 MODELS = ROOT / "tests/stored/0.1.0/models"

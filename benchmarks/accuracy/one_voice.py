@@ -1,4 +1,4 @@
-"""Chooses the bars of home/one_voice.py, and gives `enroll`'s errors on each corpus under bars chosen without it.
+"""Chooses the bars of one_voice.py, and gives `enroll`'s errors on each corpus under bars chosen without it.
 
 Each DATA is a data directory that holds no evaluation speaker. Each bar is the strictest that keeps to
 the rates below in every corpus. All figures are percentages.
@@ -21,12 +21,12 @@ from unittest.mock import patch
 
 import numpy as np
 
-from arasid import storage
-from arasid.home import phrases as phrase_module
 from arasid.home import presets
-from arasid.home.enrolment import FEWEST_TO_MATCH
-from arasid.home.one_voice import FEWEST_GROUP_S, Bars, oddest_take, sift, stray_fits, voice_seconds
-from arasid.home.phrases import grouped, phrases_of, seconds_of, similarity
+from arasid.home.enrolment import phrases as phrase_module
+from arasid.home.enrolment.adding import FEWEST_TO_MATCH
+from arasid.home.enrolment.one_voice import FEWEST_GROUP_S, Bars, oddest_take, sift, stray_fits, voice_seconds
+from arasid.home.enrolment.phrases import grouped, phrases_of, seconds_of, similarity
+from arasid.storage import folders
 from benchmarks.accuracy.takes import one_person, takes_in, two_people
 
 REFUSED = 0.03  # of any one kind of take, so that the easy kinds cannot hide a hard one
@@ -36,7 +36,7 @@ STRANGERS_AS_ONE = 0.001  # of pairs, since a new member is compared with each o
 
 def embedded(model, data, cache):
     """Each take's phrases, less their bulky embeddings."""
-    found, digest = {}, storage.digest_of(model).encode()
+    found, digest = {}, folders.digest_of(model).encode()
     for key, samples in takes_in(data):
         path = cache / hashlib.sha256(digest + samples.tobytes()).hexdigest()
         if not path.exists():

@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from arasid import Home
-from arasid.arrays import RATE, seeded
 from arasid.audio.files import audio_files, read_audio
 from arasid.audio.synthetic import SyntheticVoice
 from arasid.rooms.noise import add_noise, machine_noise
 from arasid.rooms.response import reverberate
+from arasid.util.arrays import RATE, seeded
 from benchmarks.common.frames import FRAMES_A_SECOND, frame_masks, rttm_frames
 from benchmarks.common.scenes import parser
 

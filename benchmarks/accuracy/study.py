@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 
 from arasid import ArasidError, Home
-from arasid.arrays import RATE
 from arasid.audio.files import read_audio
-from arasid.study.labels import Span, audacity_line
+from arasid.formats.labels import Span, audacity_line
+from arasid.util.arrays import RATE
 from benchmarks.common.frames import FRAMES_A_SECOND, frame_counts, intervals_of, true_frames
 
 

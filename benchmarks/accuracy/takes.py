@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import soxr
 
-from arasid.arrays import RATE, Array, seeded
 from arasid.frontend.quality import without_long_pauses
 from arasid.recipe.data.datadir import Utterance, by_speaker, read_data_dir
 from arasid.recipe.data.sources import load
@@ -15,6 +14,7 @@ from arasid.recipe.data.speakers import sessions_of, total_seconds
 from arasid.rooms.noise import add_noise, machine_noise
 from arasid.rooms.response import reverberate
 from arasid.rooms.statistical import statistical_response
+from arasid.util.arrays import RATE, Array, seeded
 from benchmarks.common.conditions import Talker
 from benchmarks.common.turns import dry_tracks
 

@@ -14,8 +14,6 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid import storage
-from arasid.arrays import RATE, seeded
 from arasid.audio.files import audio_files, encode_audio, read_audio
 from arasid.embedders.ivector import IvectorEmbedder
 from arasid.frontend.pipeline import extract, model_frames
@@ -27,10 +25,12 @@ from arasid.recipe.data.archives import read_archive, write_archive
 from arasid.recipe.data.tables import write_table
 from arasid.rooms.banks import wet_paths
 from arasid.scoring.backends import LdaPlda
+from arasid.storage import folders
 from arasid.systems.gmm import GmmSystem
 from arasid.systems.model import Model
 from arasid.systems.shipped import SHIPPED
 from arasid.systems.vector import VectorSystem
+from arasid.util.arrays import RATE, seeded
 from benchmarks.common.scenes import ROOT, chapters, parser, readers
 from benchmarks.common.timing import cost, product_seconds, race, seconds
 from benchmarks.speed import kaldi_programs as kaldi
@@ -98,13 +98,13 @@ def prepare(corpus):
         np.save(f"feats.{job}.npy", np.vstack([part for _, part in segments[job :: len(JOBS)]]))
     for size in (512, 2048):
         ubm = train_ubm_on(frames, UbmSettings(size, 2, 300_000))
-        storage.save(Path(f"gmm{size}"), ubm)
-        storage.save(Path(f"ubm{size}"), GmmSystem(AS_STORED, ubm))
+        folders.save(Path(f"gmm{size}"), ubm)
+        folders.save(Path(f"ubm{size}"), GmmSystem(AS_STORED, ubm))
         shell(write_gmm(f"kaldi{size}", ubm.weights, ubm.means, ubm.variances))
 
 
 def enrolment(corpus):
-    paper = storage.load(SHIPPED / "paper", Model)
+    paper = folders.load(SHIPPED / "paper", Model)
     Path("take.wav").write_bytes(encode_audio(np.concatenate(chapters(readers(corpus)[0][0]))[: 120 * RATE]))
     sources = {"copy00": "take.wav"}
     for wet in wet_paths(paper.bank, RATE):
@@ -204,8 +204,8 @@ def plda(corpus):
     rng, speakers = seeded("plda"), np.repeat(np.arange(500), 8)
     vectors = (rng.standard_normal((500, 400))[speakers] + 2 * rng.standard_normal((4000, 400))).astype(np.float32)
     backend, names = LdaPlda.train(vectors, speakers, PldaSettings()), [f"v{n:04d}" for n in range(2000)]
-    ubm = storage.load(Path("ubm512"), GmmSystem).ubm
-    storage.save(
+    ubm = folders.load(Path("ubm512"), GmmSystem).ubm
+    folders.save(
         Path("plda"),
         VectorSystem(IvectorEmbedder(AS_STORED, ubm, Extractor(np.zeros((1, 1, 400), np.float32))), backend),
     )

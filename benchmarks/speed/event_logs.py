@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from arasid.arrays import seeded
+from arasid.util.arrays import seeded
 
 NAMES, ZONE = ["Ann", "Bo", "Cy", "Di"], ZoneInfo("Europe/Berlin")
 TALK_S_A_DAY, EVENT_S = 4 * 3600, 5

@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from arasid import Home
-from arasid.home.enrolment import MOST_MEMBERS
+from arasid.home.enrolment.adding import MOST_MEMBERS
 from benchmarks.common.conditions import RATE, READERS, Acoustics, load, save, sound_files, subfolders, talkers
 from benchmarks.common.long_talk import write_long_talk
 from benchmarks.common.scenes import ARASID, parser

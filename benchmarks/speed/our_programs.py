@@ -26,12 +26,12 @@ def em(model, passes, weights, *shards):
     from functools import partial, reduce
     from operator import add
 
-    from arasid import storage
     from arasid.models.gmm import Gmm
     from arasid.models.ubm_training import maximise
-    from arasid.threads import in_order
+    from arasid.storage import folders
+    from arasid.util.threads import in_order
 
-    gmm, frames = storage.load(model, Gmm), [np.load(shard, mmap_mode="r") for shard in shards]
+    gmm, frames = folders.load(model, Gmm), [np.load(shard, mmap_mode="r") for shard in shards]
     for _ in range(int(passes.name)):
         gmm = maximise(reduce(add, in_order(partial(gmm.statistics, second_order=True), frames)), gmm)
     np.save(weights, gmm.weights)

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from arasid.arrays import RATE
 from arasid.audio.files import read_channels, resample
 from arasid.audio.synthetic import SyntheticVoice
+from arasid.util.arrays import RATE
 from benchmarks.common.timing import cost, race, seconds
 
 FILES = [  # suffix, subtype, rate, channels, seconds

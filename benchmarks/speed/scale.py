@@ -12,9 +12,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from arasid.audio.files import audio_files, encode_audio, read_audio
-from arasid.files import atomic_file
 from arasid.recipe.data.datadir import read_data_dir
 from arasid.recipe.data.speakers import total_seconds
+from arasid.util.files import atomic_file
 from benchmarks.common.scenes import ROOT, parser
 from benchmarks.common.timing import cost_and_peak
 

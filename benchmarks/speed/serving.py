@@ -23,8 +23,8 @@ from wyoming.audio import AudioChunk, AudioStart, AudioStop
 from wyoming.event import read_event, write_event
 
 from arasid import Home
-from arasid.arrays import RATE
 from arasid.audio.files import encode_audio
+from arasid.util.arrays import RATE
 from benchmarks.common.scenes import ARASID, chapters, parser, readers
 from benchmarks.common.timing import Stopwatch, cost, seconds
 

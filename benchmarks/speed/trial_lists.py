@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid.arrays import seeded, unit_length
 from arasid.recipe.data.archives import write_archive
 from arasid.recipe.data.tables import write_table
+from arasid.util.arrays import seeded, unit_length
 from benchmarks.common.scenes import ROOT
 from benchmarks.common.timing import cost_and_peak
 

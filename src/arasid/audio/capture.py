@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 import soxr
 
-from arasid.arrays import RATE, Array
 from arasid.audio.files import check_format
 from arasid.errors import ArasidError, require
+from arasid.util.arrays import RATE, Array
 
 log = logging.getLogger(__name__)
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from arasid.arrays import RATE, Array, pieces
 from arasid.audio.files import resample
 from arasid.audio.filters import butterworth_band, convolve
+from arasid.util.arrays import RATE, Array, pieces
 
 BAND_HZ = 100, 1000  # where codecs keep the waveform best
 COMPARED_RATE = RATE // 2  # far above the band, so that a cut between two samples hardly matters

@@ -11,9 +11,9 @@ from typing import Any, BinaryIO, cast
 import av
 import numpy as np
 
-from arasid.arrays import RATE, Array
 from arasid.audio.timeline import Timeline
 from arasid.errors import ArasidError, require
+from arasid.util.arrays import RATE, Array
 
 # FFmpeg reads through our handle and is allowed no protocol, so a playlist can open no other file and no address.
 OPTIONS = {"protocol_whitelist": "none"}

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, BinaryIO
 import numpy as np
 import soxr
 
-from arasid.arrays import RATE, Array
 from arasid.errors import ArasidError, require
+from arasid.util.arrays import RATE, Array
 
 if TYPE_CHECKING:
     from arasid.audio.decoding import Track

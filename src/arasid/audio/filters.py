@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from arasid import fourier
-from arasid.arrays import Array
+from arasid.util import fourier
+from arasid.util.arrays import Array
 
 BLOCK, BLOCKS_AT_ONCE = 4096, 64
 

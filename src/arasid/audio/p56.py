@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from arasid.arrays import Array, decibels
-from arasid.extras import needing_extra
+from arasid.util.arrays import Array, decibels
+from arasid.util.extras import needing_extra
 
 with needing_extra("scaling to an active speech level"):
     import numba

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 import soundfile
 
-from arasid.arrays import Array
 from arasid.audio.files import check_format
 from arasid.errors import ArasidError, require
+from arasid.util.arrays import Array
 
 RAW_SUBTYPES = {"s16le": "PCM_16", "s32le": "PCM_32", "f32le": "FLOAT"}
 SAMPLE_BYTES = {"PCM_U8": 1, "ULAW": 1, "ALAW": 1, "PCM_16": 2, "PCM_24": 3, "PCM_32": 4, "FLOAT": 4, "DOUBLE": 8}

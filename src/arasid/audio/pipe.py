@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 
-from arasid.arrays import Array
 from arasid.audio.capture import Block, at_package_rate
 from arasid.audio.pcm import PcmDecoder, PcmFormat
 from arasid.errors import require
+from arasid.util.arrays import Array
 
 log = logging.getLogger(__name__)
 

@@ -6,9 +6,9 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from arasid.arrays import RATE, Array, pieces
 from arasid.audio.files import LOUDEST, MOST_CHANNELS, Stream, check_format, resampled
 from arasid.errors import ArasidError, require
+from arasid.util.arrays import RATE, Array, pieces
 
 Samples: TypeAlias = ArrayLike
 """Shaped (samples,), (samples, channels) or (channels, samples)."""

@@ -5,8 +5,8 @@ from functools import reduce
 
 import numpy as np
 
-from arasid import fourier
-from arasid.arrays import RATE, Array, pick, seeded
+from arasid.util import fourier
+from arasid.util.arrays import RATE, Array, pick, seeded
 
 VOWELS_HZ = np.array(
     [[280, 2250, 2900], [400, 1950, 2550], [550, 1770, 2500], [700, 1650, 2450], [720, 1100, 2500],

@@ -1,22 +1,18 @@
-"""Answers as a table for people, and as JSON lines, CSV and RTTM for programs."""
+"""Prints answers: as a table for people, or in the format that was asked for."""
 
-import csv
-import io
-import json
-import re
 import sys
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from urllib.parse import quote
 
 from arasid.conversation.answers import Answer
 from arasid.errors import require
-from arasid.study.labels import audacity_line, spans_of
+from arasid.formats.answers import csv_header, csv_line, json_line
+from arasid.formats.labels import audacity_line, spans_of
+from arasid.formats.rttm import check_file_ids, rttm_line
 
 Printer = Callable[[Answer], None]
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 def say(text: str) -> None:
@@ -35,25 +31,15 @@ def best_scores(answer: Answer) -> str:
 
 
 def print_json(answer: Answer) -> None:
-    print(json.dumps(answer.as_dict()), flush=True)
+    print(json_line(answer), flush=True)
 
 
 def rttm_printer(files: Sequence[str], *, per_channel: bool) -> Printer:
-    """Scorers take each pair of file id and channel for a recording of its own, so one scene is always channel 1."""
-
-    def field(text: str) -> str:
-        return re.sub(r"[\s%]", lambda match: quote(match[0]), text)
-
-    owners: dict[str, str] = {}
-    for file in files:
-        first = owners.setdefault(Path(file).stem, file)
-        require(first == file, f"{first} and {file} would share an RTTM file id; rename one, or use --json")
+    check_file_ids(files)
 
     def write(answer: Answer) -> None:
-        if answer.decision != "no_speech":
-            place = f"{field(Path(answer.file).stem)} {answer.channel + 1 if per_channel else 1}"
-            times = f"{answer.start:.3f} {answer.end - answer.start:.3f}"
-            print(f"SPEAKER {place} {times} <NA> <NA> {field(answer.label)} <NA> <NA>")
+        for span in spans_of([answer]):
+            print(rttm_line(answer.file, answer.channel if per_channel else 0, span))
 
     return write
 
@@ -67,23 +53,9 @@ def check_plot(path: Path | None) -> None:
     require(not path or path.suffix.lower() in (".png", ".svg", ".pdf"), "--plot takes a .png, .svg or .pdf file")
 
 
-def print_csv(cells: Iterable[object]) -> None:
-    """One row, in which text stays text: a leading apostrophe stops a spreadsheet from running it as a formula."""
-    row = io.StringIO()
-    # The writer quotes only the line ends that it uses itself, so it keeps its CRLF, which is then dropped.
-    csv.writer(row).writerow(f"'{c}" if isinstance(c, str) and c.startswith(FORMULA_STARTS) else c for c in cells)
-    print(row.getvalue().removesuffix("\r\n"))
-
-
 def csv_printer(names: Sequence[str]) -> Printer:
-    first, last = ("file", "channel", "start", "end", "decision", "speaker", "model"), ("threshold", "voice")
-    print_csv([*first, *(f"score {name}" for name in names), *last])
-
-    def write(answer: Answer) -> None:
-        cells = vars(answer)
-        print_csv([*map(cells.get, first), *map(answer.scores.get, names), *map(cells.get, last)])
-
-    return write
+    print(csv_header(names))
+    return lambda answer: print(csv_line(answer, names))
 
 
 def table_printer(names: Sequence[str], *, per_channel: bool) -> Printer:

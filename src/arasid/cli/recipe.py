@@ -6,9 +6,9 @@ import pkgutil
 import sys
 
 from arasid.errors import ArasidError
-from arasid.extras import require_recipe_extra
 from arasid.recipe import steps
 from arasid.recipe.engine.command import run_command
+from arasid.util.extras import require_recipe_extra
 
 TOOLS = {
     "validate_data_dir": "tools",

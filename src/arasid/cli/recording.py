@@ -7,10 +7,10 @@ import threading
 import numpy as np
 from tqdm import tqdm
 
-from arasid.arrays import RATE, Array, decibels
 from arasid.audio.capture import Microphone
 from arasid.errors import require
 from arasid.frontend.quality import measure_quality
+from arasid.util.arrays import RATE, Array, decibels
 
 TEXT = """On the first warm morning of the year we carried the kitchen table out into the garden. The bread was still
 hot, the butter was too hard to spread, and a blackbird shouted at us from the top of the shed. Who had thought of

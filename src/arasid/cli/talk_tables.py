@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from arasid.cli.output import clock
-from arasid.files import atomic_file
 from arasid.study.report import Report
 from arasid.study.talk import GUESTS, UNNAMED, Period, Talk, in_order
+from arasid.util.files import atomic_file
 
 OTHERS = ""  # which is nobody's name
 KINDS = {GUESTS: "guests", UNNAMED: "unnamed", OTHERS: "others"}

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from arasid.arrays import Array
 from arasid.conversation.sound import FRAME, Sound, spectra_of
 from arasid.frontend.quality import FEWEST_SPEECH_S, Quality, measure_quality
+from arasid.util.arrays import Array
 
 IN_STEP = 0.35  # a correlation of envelopes
 LOYALTY_DB, FAINTEST_TALKER_DB = 3, 8

@@ -7,7 +7,7 @@ from typing import Protocol, TypeAlias
 
 import numpy as np
 
-from arasid.arrays import Array, quantiles, runs, unit_length
+from arasid.util.arrays import Array, quantiles, runs, unit_length
 
 FIRST_GROUPS = 24
 COLOUR_WEIGHT, NEIGHBOUR_WEIGHT = 0.5, 0.5

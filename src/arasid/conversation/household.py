@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from arasid.arrays import RATE, Array
 from arasid.conversation.answers import Answer
 from arasid.conversation.channels import clearest
 from arasid.conversation.speech import SegmentationNetwork
@@ -13,6 +12,7 @@ from arasid.frontend.quality import Quality, without_long_pauses
 from arasid.scoring.decision import Evidence, Thresholds, Verdict
 from arasid.scoring.guests import GUEST_RATE
 from arasid.systems.model import Model, Scorer, Segment
+from arasid.util.arrays import RATE, Array
 
 MOST_MICROPHONES = 3
 

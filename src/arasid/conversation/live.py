@@ -8,7 +8,6 @@ from typing import TypeAlias
 
 import numpy as np
 
-from arasid.arrays import RATE, Array
 from arasid.conversation.answers import Answer
 from arasid.conversation.channels import clearest
 from arasid.conversation.grouping import group
@@ -21,6 +20,7 @@ from arasid.frontend.quality import FEWEST_SPEECH_S, NoiseTracker
 from arasid.scoring.decision import Evidence, Thresholds, Verdict
 from arasid.scoring.guests import GUEST_RATE
 from arasid.systems.model import Segment
+from arasid.util.arrays import RATE, Array
 
 MOST_RECENT, LONGEST_MEMORY = 160, 3600 * RATE
 QUIET = 5 * RATE

@@ -6,11 +6,11 @@ from functools import cache
 
 import numpy as np
 
-from arasid.arrays import Array
 from arasid.conversation.grouping import Prior
 from arasid.conversation.household import Household
 from arasid.scoring.decision import LLR_MIN_DIFFERENCE, Evidence, Thresholds, Verdict
 from arasid.systems.model import Segment
+from arasid.util.arrays import Array
 
 # All in natural-log likelihood ratios.
 PRIOR_WEIGHT, PRIOR_FLOOR = 0.75, -6.0

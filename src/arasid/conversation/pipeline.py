@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Iterator
 
-from arasid.arrays import RATE, Array
 from arasid.conversation.answers import Answer
 from arasid.conversation.channels import scenes_of
 from arasid.conversation.household import Household
@@ -14,7 +13,8 @@ from arasid.conversation.sound import FRAME
 from arasid.conversation.stretches import follows_voices
 from arasid.conversation.turns import TurnFinder, WholeFinder
 from arasid.errors import ArasidError, describe, require
-from arasid.threads import in_order
+from arasid.util.arrays import RATE, Array
+from arasid.util.threads import in_order
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,6 @@ from bisect import bisect_left
 from dataclasses import replace
 from itertools import count
 
-from arasid.arrays import RATE, Array
 from arasid.conversation.answers import Answer
 from arasid.conversation.household import Household
 from arasid.conversation.naming import members_prior, name_voices, turn_verdict
@@ -12,6 +11,7 @@ from arasid.conversation.segmenter import RECORDED, Segmenter
 from arasid.conversation.stretches import Stretch
 from arasid.conversation.voices import Span, Voice, VoiceFinder, is_scrap, joined
 from arasid.scoring.decision import Evidence, Thresholds, Verdict
+from arasid.util.arrays import RATE, Array
 
 
 class RecordedScene:

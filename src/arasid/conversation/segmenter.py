@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arasid.arrays import Array, runs
 from arasid.conversation.channels import separate_talkers
 from arasid.conversation.sound import BINS, FRAME, Sound, spectra_of
 from arasid.conversation.speech import CLEAR_PITCH, SPEECH, TAIL, SegmentationNetwork, shipped_detector
 from arasid.conversation.stretches import CutUtterance, Stretch, Utterance
 from arasid.systems.model import Model
+from arasid.util.arrays import Array, runs
 
 # In frames.
 WINDOW, SHORTEST_PAUSE, SHORTEST_SOUND, CONTEXT = 250, 8, 6, 5

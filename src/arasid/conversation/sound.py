@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from arasid.arrays import RATE, Array, decibels, moving_mean, quantiles, unit_length
 from arasid.frontend.spectrum import frames_of, windowed_spectra
 from arasid.frontend.vad import moving_max, pauses
+from arasid.util.arrays import RATE, Array, decibels, moving_mean, quantiles, unit_length
 
 FRAME = RATE // 25
 FFT_SIZE, BINS = 1024, 257  # up to 4 kHz

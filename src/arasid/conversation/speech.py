@@ -5,13 +5,13 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from arasid import storage
-from arasid.arrays import RATE, Array
 from arasid.conversation.sound import FRAME, Sound
 from arasid.frontend.vad import moving_max
 from arasid.models.onnx import OnnxNetwork
-from arasid.stored import stored
+from arasid.storage import folders
+from arasid.storage.names import stored
 from arasid.systems.shipped import SHIPPED
+from arasid.util.arrays import RATE, Array
 
 SPEECH, BELIEF, OVERLAP, CHANGE = range(4)
 """The columns of an activity, which has a row for each frame. BELIEF is how surely what was heard is speech."""
@@ -54,7 +54,7 @@ class SpeechDetector:
 
 @cache
 def shipped_detector() -> SpeechDetector:
-    return storage.load(SHIPPED / "speech", SpeechDetector)
+    return folders.load(SHIPPED / "speech", SpeechDetector)
 
 
 @dataclass(frozen=True)

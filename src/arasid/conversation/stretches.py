@@ -6,7 +6,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from arasid.arrays import RATE, Array, decibels, quantiles, runs
 from arasid.conversation.sound import FRAME
 from arasid.conversation.speech import BELIEF, CHANGE, OVERLAP
 from arasid.frontend.mfcc import cosine_transform
@@ -14,7 +13,8 @@ from arasid.frontend.quality import measure_quality
 from arasid.frontend.wideband import WIDEBAND, log_mel
 from arasid.systems.base import Embedding
 from arasid.systems.model import Model, Segment
-from arasid.threads import start
+from arasid.util.arrays import RATE, Array, decibels, quantiles, runs
+from arasid.util.threads import start
 
 # In frames.
 SHORTEST, LONGEST, CHANGE_REACH, SHORTEST_OVERLAP = 12, 55, 30, 8

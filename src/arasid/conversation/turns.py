@@ -6,14 +6,14 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
-from arasid.arrays import RATE, Array, runs
 from arasid.conversation.answers import Answer
 from arasid.conversation.channels import talkers_in
 from arasid.conversation.grouping import viterbi
 from arasid.conversation.household import Household, ScoredWindow, pooled
 from arasid.frontend.quality import DETECTION, Quality
 from arasid.scoring.decision import LLR_MIN_DIFFERENCE, Thresholds
-from arasid.threads import in_order
+from arasid.util.arrays import RATE, Array, runs
+from arasid.util.threads import in_order
 
 CHUNK = 60 * RATE
 CELL = RATE // 2

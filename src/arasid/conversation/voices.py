@@ -7,7 +7,6 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from arasid.arrays import RATE, Array, unit_length
 from arasid.conversation.grouping import Prior, group, strays
 from arasid.conversation.segmenter import RECORDED, Segmenter
 from arasid.conversation.speech import SegmentationNetwork
@@ -15,6 +14,7 @@ from arasid.conversation.stretches import Stretch, believed_seconds, follows_voi
 from arasid.errors import require
 from arasid.frontend.quality import FEWEST_SPEECH_S
 from arasid.systems.model import Model, Segment
+from arasid.util.arrays import RATE, Array, unit_length
 
 BATCH = 200
 """Stretches that are grouped together: four or five minutes of talk."""

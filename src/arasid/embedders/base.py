@@ -6,13 +6,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from arasid.arrays import RATE, Array, seeded, unit_length
 from arasid.errors import require
 from arasid.frontend.quality import speech_pieces
 from arasid.frontend.settings import FrontEnd
 from arasid.models.gmm import Gmm
 from arasid.rooms.banks import Bank, bank_audio
-from arasid.threads import in_order
+from arasid.util.arrays import RATE, Array, seeded, unit_length
+from arasid.util.threads import in_order
 
 BANK_SECONDS = 8  # of a person's speech go into each copy, since a network is slow
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arasid.arrays import Array
 from arasid.embedders.base import Embedder
 from arasid.embedders.statistics import bank_statistics, baum_welch, enrolment_pieces, pooled_statistics
 from arasid.frontend.pipeline import extract, model_frames
@@ -13,7 +12,8 @@ from arasid.frontend.settings import FrontEnd
 from arasid.models.gmm import Gmm
 from arasid.models.ivector import Extractor
 from arasid.rooms.banks import Bank
-from arasid.stored import stored
+from arasid.storage.names import stored
+from arasid.util.arrays import Array
 
 
 @stored("ivector", "front_end ubm extractor")

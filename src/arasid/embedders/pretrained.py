@@ -7,15 +7,15 @@ from typing import Any, Literal
 
 import numpy as np
 
-from arasid.arrays import RATE, Array, unit_length
 from arasid.embedders.base import PieceEmbedder
 from arasid.errors import require
 from arasid.frontend.mfcc import INT16_SCALE, cepstra
 from arasid.frontend.settings import FrontEnd
 from arasid.models.onnx import OnnxNetwork
 from arasid.models.speechbrain import build_network
-from arasid.stored import stored
-from arasid.threads import in_order
+from arasid.storage.names import stored
+from arasid.util.arrays import RATE, Array, unit_length
+from arasid.util.threads import in_order
 
 WESPEAKER_INPUT = "feats"
 SAME_NETWORK = 0.9995

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from arasid.arrays import RATE, Array, pieces
 from arasid.errors import require
 from arasid.frontend.settings import FrontEnd
 from arasid.models.gmm import Gmm
 from arasid.rooms.banks import Bank, bank_frames
-from arasid.threads import in_order
+from arasid.util.arrays import RATE, Array, pieces
+from arasid.util.threads import in_order
 
 ENROLMENT_PIECE_S = 30
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from arasid import fourier
-from arasid.arrays import Array, decibels, moving_mean
 from arasid.audio.filters import butterworth_band, convolve
 from arasid.errors import require
 from arasid.frontend.settings import FrontEnd
 from arasid.frontend.spectrum import frames_of, power_of
 from arasid.frontend.vad import pauses
+from arasid.util import fourier
+from arasid.util.arrays import Array, decibels, moving_mean
 
 GATE_FRAME_S = 0.032
 SENSITIVITY = 2.0  # noise is above its own mean a third of the time, so the gate opens 3 dB higher

@@ -4,10 +4,10 @@ from functools import cache
 
 import numpy as np
 
-from arasid.arrays import Array
 from arasid.errors import require
 from arasid.frontend.settings import FrontEnd
 from arasid.frontend.spectrum import frame_power, spectrum_blocks, used_bins
+from arasid.util.arrays import Array
 
 INT16_SCALE = 32768.0  # both toolkits keep 16-bit sample values, and their floors assume it
 KALDI_FLOOR = float(np.finfo(np.float32).eps)

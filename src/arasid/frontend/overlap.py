@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arasid.arrays import RATE, Array, pieces
 from arasid.frontend.pipeline import extract
 from arasid.frontend.settings import FrontEnd
 from arasid.models.network import Network
-from arasid.stored import stored
+from arasid.storage.names import stored
+from arasid.util.arrays import RATE, Array, pieces
 
 # Long frames and narrow filters resolve the harmonics, which is where a second voice shows.
 HARMONICS = FrontEnd(

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arasid.arrays import RATE, Array
 from arasid.audio.files import resample
 from arasid.frontend.cleaning import band_pass, reduce_noise
 from arasid.frontend.mfcc import cepstra
 from arasid.frontend.settings import FrontEnd
 from arasid.frontend.vad import voiced_frames
+from arasid.util.arrays import RATE, Array
 
 
 @dataclass(frozen=True)

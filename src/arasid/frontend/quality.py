@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arasid.arrays import RATE, Array, decibels, moving_mean, pieces
 from arasid.frontend.settings import FrontEnd
 from arasid.frontend.spectrum import frame_power, frames_of, power_of, windowed_spectra
 from arasid.frontend.vad import SILENCE_DBFS, band_magnitudes, ltsd, pauses, voiced_frames
+from arasid.util.arrays import RATE, Array, decibels, moving_mean, pieces
 
 DETECTION = FrontEnd(band_pass=False, noise_reduction=False)
 FEWEST_SPEECH_S = 0.4

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from arasid.errors import require
-from arasid.stored import stored
+from arasid.storage.names import stored
 
 
 @stored(

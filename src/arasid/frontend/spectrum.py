@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from arasid.arrays import Array
 from arasid.frontend.settings import FrontEnd
+from arasid.util.arrays import Array
 
 BLOCK = 128  # frames at a time, so that the work stays in the processor's cache
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from arasid.arrays import TINY, Array, decibels, moving_mean, pieces, quantiles
 from arasid.frontend.settings import FrontEnd
 from arasid.frontend.spectrum import BLOCK, frame_power, frames_of, windowed_spectra
+from arasid.util.arrays import TINY, Array, decibels, moving_mean, pieces, quantiles
 
 SILENCE_DBFS = -100.0
 PAUSE_SHARE = 0.1

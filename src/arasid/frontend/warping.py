@@ -5,8 +5,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from arasid.arrays import Array
-from arasid.extras import needing_extra
+from arasid.util.arrays import Array
+from arasid.util.extras import needing_extra
 
 with needing_extra("feature warping"):
     import numba

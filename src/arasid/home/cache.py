@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from arasid.arrays import Array
 from arasid.conversation.household import Household
-from arasid.home.manifest import Manifest, Person
+from arasid.home.calibration.fitting import Labelled, recorded_members, refit_shift
 from arasid.home.models import OpenModel, require_libraries, segmentation_of
-from arasid.home.room_calibration import Labelled, recorded_members, refit_shift
-from arasid.home.store import Store, cache_key
-from arasid.provenance import code_digest, source_digests
+from arasid.home.store.folder import Store, cache_key
+from arasid.home.store.manifest import Manifest, Person
 from arasid.systems.base import SpeakerModel
 from arasid.systems.model import Scorer
+from arasid.util.arrays import Array
+from arasid.util.provenance import code_digest, source_digests
 
 # Taken on import: a process that runs for weeks must not file its results under the code of an upgrade.
 CODE = code_digest(source_digests([__file__]))

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid.arrays import RATE, Array
 from arasid.audio.files import SUFFIXES
 from arasid.errors import ArasidError, require
-from arasid.home.recordings import Recording, Source, name_of, open_source, read_recording
-from arasid.study.labels import Span, alone, folded, read_labels, respelt
+from arasid.formats.labels import Span, alone, folded, read_labels, respelt
+from arasid.home.sources import Recording, Source, name_of, open_source, read_recording
+from arasid.util.arrays import RATE, Array
 
 Stretch = tuple[float, float]
 

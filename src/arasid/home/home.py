@@ -8,31 +8,31 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from arasid.arrays import RATE
 from arasid.conversation.answers import Answer
 from arasid.conversation.household import Household
 from arasid.conversation.pipeline import Live, Recording
 from arasid.errors import ArasidError, require
+from arasid.formats.labels import audacity_line, spans_of
 from arasid.home import presets, removal, roster
 from arasid.home.cache import ModelCache
-from arasid.home.calibration_files import calibration_recordings
-from arasid.home.check import CheckReport, check_home
-from arasid.home.chosen_speech import chosen_speech
-from arasid.home.enrolment import Enrolled, OnSeveralVoices, add_person, check_name, check_spelling, clean_name
-from arasid.home.manifest import Manifest, Person
+from arasid.home.calibration.files import calibration_recordings
+from arasid.home.calibration.fitting import CalibrationReport, Labelled, calibrate, recorded_members, refuse_enrolments
+from arasid.home.enrolment.adding import Enrolled, OnSeveralVoices, add_person, check_name, check_spelling, clean_name
+from arasid.home.enrolment.chosen_speech import chosen_speech
+from arasid.home.enrolment.one_voice import SeveralVoicesError
 from arasid.home.models import HomeModels, ModelRequest, adopt
-from arasid.home.one_voice import SeveralVoicesError
-from arasid.home.recordings import Source, name_of, open_source, read_recording
-from arasid.home.room_calibration import CalibrationReport, Labelled, calibrate, recorded_members, refuse_enrolments
 from arasid.home.segmentation import fetch_segmentation
-from arasid.home.store import Store, home_folder
+from arasid.home.sources import Source, name_of, open_source, read_recording
+from arasid.home.store.check import CheckReport, check_home
+from arasid.home.store.folder import Store, home_folder
+from arasid.home.store.manifest import Manifest, Person
 from arasid.home.stream import AnswerStream
 from arasid.home.voices import ListedVoice, Voices, advice
 from arasid.study.erasure import Erased
-from arasid.study.labels import audacity_line, spans_of
 from arasid.study.report import By, Report, report
 from arasid.study.transcripts import NamedTranscript, read_transcript, with_names
 from arasid.systems.shipped import room_estimator
+from arasid.util.arrays import RATE
 
 log = logging.getLogger(__name__)
 
@@ -236,7 +236,7 @@ class Home:
 
     def listen(self, device: str | int | None = None, **options: Any) -> Iterator[Answer]:
         """Yields an answer for each utterance in live audio. The options are `ListenSettings`'s."""
-        from arasid.service.listening import ListenSettings, listen
+        from arasid.home.listening import ListenSettings, listen
 
         return listen(self.household, ListenSettings(device, **options))
 

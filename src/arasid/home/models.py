@@ -5,16 +5,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from arasid import storage
 from arasid.conversation.speech import SegmentationNetwork
 from arasid.conversation.stretches import follows_voices
 from arasid.errors import require
-from arasid.extras import require_recipe_extra
 from arasid.home import presets
-from arasid.home.manifest import Manifest
-from arasid.home.store import Store
+from arasid.home.store.folder import Store
+from arasid.home.store.manifest import Manifest
+from arasid.storage import folders
 from arasid.systems.model import Model
 from arasid.systems.shipped import SHIPPED, model_digest, open_model
+from arasid.util.extras import require_recipe_extra
 
 
 def require_libraries(preset: str) -> None:
@@ -87,8 +87,8 @@ class ModelRequest:
     def _agreed(self, manifest: Manifest) -> Model:
         source, opened = presets.source_name(self._model), self._models.open(manifest)
         same = source in ("", manifest.model_source)
-        if source and (Path(source) / storage.DESCRIPTION).exists():
-            same = storage.digest_of(open_model(Path(source))) == storage.digest_of(opened.model)
+        if source and (Path(source) / folders.DESCRIPTION).exists():
+            same = folders.digest_of(open_model(Path(source))) == folders.digest_of(opened.model)
         mend = "leave out --preset and --model, or use `arasid convert`"
         require(same and self._preset in (None, manifest.preset), f"this home uses the model {opened.name}; {mend}")
         return opened.model

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid import hub, storage
 from arasid.embedders.pretrained import OnnxEmbedder, PretrainedEmbedder
 from arasid.errors import ArasidError, describe, require
-from arasid.home.manifest import checksum
 from arasid.home.segmentation import fetch_segmentation
+from arasid.home.store.manifest import checksum
+from arasid.storage import folders, hub
 from arasid.systems.model import Model
 from arasid.systems.networks import read_network
 from arasid.systems.shipped import SHIPPED, MeasuredNetwork, Pretrained, open_model
@@ -66,7 +66,7 @@ def _pretrained(embedder: PretrainedEmbedder) -> Pretrained:
     """The published file gets CAM++'s thresholds even if it embeds the probe unlike our export of its weights."""
     network = Pretrained.of(embedder)  # which also shows that it runs
     if _is_published_campplus(embedder):
-        return replace(network, probe=storage.load_field(CAMPPLUS_THRESHOLDS, MeasuredNetwork, "probe"))
+        return replace(network, probe=folders.load_field(CAMPPLUS_THRESHOLDS, MeasuredNetwork, "probe"))
     return network
 
 
@@ -86,7 +86,7 @@ def _campplus() -> Choice:
 
 
 def _from_folder(preset: str | None, folder: Path) -> Choice:
-    own = storage.load(folder, Pretrained) if storage.holds(folder, Pretrained) else storage.load(folder, Model)
+    own = folders.load(folder, Pretrained) if folders.holds(folder, Pretrained) else folders.load(folder, Model)
     name = own.system.name if isinstance(own, Model) else "neural"
     found = {"gmm": "paper", "builtin": "builtin", "neural": "neural"}.get(name, "custom")
     require(preset in (None, found), f"{folder} is not a model for --preset {preset}; leave --preset out")
@@ -103,7 +103,7 @@ def _speaker_model(preset: str | None, model: str | Path | None) -> Choice:
     """Fetches CAM++ unless something else is named. Only where nothing at all is named may `builtin` stand in."""
     require(preset in (None, *PRESETS), f"the presets are {', '.join(PRESETS)}; not {preset!r}")
     source = source_name(model)
-    if source and (Path(source) / storage.DESCRIPTION).exists():
+    if source and (Path(source) / folders.DESCRIPTION).exists():
         return _from_folder(preset, Path(source))
     if source and source != CAMPPLUS_SOURCE:
         # A mistyped folder must not be sent to a hub as if it were a name.

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from arasid.home.manifest import Role
-from arasid.home.store import Store
+from arasid.home.store.folder import Store
+from arasid.home.store.manifest import Role
 
 
 @dataclass(frozen=True)

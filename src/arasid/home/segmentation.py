@@ -3,8 +3,8 @@
 import hashlib
 import logging
 
-from arasid import hub
 from arasid.errors import ArasidError, describe
+from arasid.storage import hub
 
 log = logging.getLogger(__name__)
 

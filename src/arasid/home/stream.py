@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 import soxr
 
-from arasid.arrays import RATE
 from arasid.audio.files import check_format
 from arasid.audio.samples import SampleReader, Samples
 from arasid.conversation.answers import Answer
 from arasid.conversation.pipeline import Live
 from arasid.errors import require
+from arasid.util.arrays import RATE
 
 
 class AnswerStream:

@@ -7,18 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid.arrays import RATE
 from arasid.audio.files import encode_audio
 from arasid.conversation.household import Household
 from arasid.conversation.naming import name_voices
 from arasid.conversation.stretches import follows_voices
 from arasid.conversation.voices import Voice, find_voices
 from arasid.errors import require
-from arasid.files import PRIVATE_FILE, atomic_file
 from arasid.home import excerpts
 from arasid.home.models import ModelRequest, for_voices
-from arasid.home.recordings import Recording, Source, name_of, open_source
+from arasid.home.sources import Recording, Source, name_of, open_source
 from arasid.systems.model import Segment
+from arasid.util.arrays import RATE
+from arasid.util.files import PRIVATE_FILE, atomic_file
 
 SAMPLE_S, JUDGED_S = 8, 60
 FEWEST_ADVISED_S, MOST_ADVISED = 3, 8

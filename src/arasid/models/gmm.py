@@ -7,8 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from arasid.arrays import Array
-from arasid.stored import stored
+from arasid.storage.names import stored
+from arasid.util.arrays import Array
 
 TOP_GAUSSIANS = 5
 

@@ -12,10 +12,10 @@ from types import ModuleType
 
 import numpy as np
 
-from arasid.arrays import Array, seeded
 from arasid.errors import require
-from arasid.extras import needing_extra
-from arasid.stored import stored
+from arasid.storage.names import stored
+from arasid.util.arrays import Array, seeded
+from arasid.util.extras import needing_extra
 
 log = logging.getLogger(__name__)
 

@@ -3,9 +3,9 @@
 import threading
 from typing import Any
 
-from arasid.arrays import Array
 from arasid.errors import ArasidError
-from arasid.threads import start
+from arasid.util.arrays import Array
+from arasid.util.threads import start
 
 
 class OnnxNetwork:

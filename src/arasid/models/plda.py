@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arasid.arrays import Array, pieces
 from arasid.errors import require
-from arasid.stored import stored
+from arasid.storage.names import stored
+from arasid.util.arrays import Array, pieces
 
 log = logging.getLogger(__name__)
 

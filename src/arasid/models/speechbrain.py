@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from arasid.arrays import RATE, Array
 from arasid.errors import ArasidError, require
+from arasid.util.arrays import RATE, Array
 
 HYPERPARAMETERS, CHECKPOINT = "hyperparams.yaml", "embedding_model.ckpt"
 # The classes that each of a network's three parts may be.

@@ -5,8 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
-from arasid.arrays import Array
-from arasid.stored import stored
+from arasid.storage.names import stored
+from arasid.util.arrays import Array
 
 KERNEL_WIDTH = 0.7  # over the number of features, which are standardised
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arasid.arrays import Array, seeded
 from arasid.errors import require
 from arasid.models.gmm import Gmm, Statistics
+from arasid.util.arrays import Array, seeded
 
 log = logging.getLogger(__name__)
 

@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from arasid.errors import ArasidError, require
-from arasid.files import read_text, write_text
 from arasid.recipe.data.datadir import (
     GENERATED,
     Utterance,
@@ -28,6 +27,7 @@ from arasid.recipe.data.sources import with_durations
 from arasid.recipe.data.speakers import sessions_of, total_seconds
 from arasid.recipe.engine.command import run_command
 from arasid.recipe.engine.step import report_skipped
+from arasid.util.files import read_text, write_text
 
 log = logging.getLogger(__name__)
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arasid.arrays import RATE, Array, pick
 from arasid.audio.filters import convolve
 from arasid.rooms.noise import excerpt, machine_noise
 from arasid.rooms.response import reverberate
 from arasid.rooms.shoebox import random_room
 from arasid.rooms.statistical import statistical_response, through_microphone
+from arasid.util.arrays import RATE, Array, pick
 
 SHOEBOX_SHARE = 0.25
 

@@ -8,15 +8,15 @@ from typing import Literal
 
 import numpy as np
 
-from arasid import fourier
-from arasid.arrays import RATE, Array, seeded
 from arasid.audio.files import resample
 from arasid.errors import require
 from arasid.frontend.mfcc import cepstra
 from arasid.frontend.pipeline import Features, clean, model_frames
 from arasid.frontend.settings import FrontEnd
 from arasid.frontend.spectrum import spectrum_blocks
-from arasid.stored import stored
+from arasid.storage.names import stored
+from arasid.util import fourier
+from arasid.util.arrays import RATE, Array, seeded
 
 MOST_COPIES = 1000
 

@@ -5,11 +5,11 @@ from functools import cache
 
 import numpy as np
 
-from arasid.arrays import RATE, Array, decibels, moving_mean, pieces, quantiles
 from arasid.audio.files import resample
 from arasid.frontend.spectrum import frames_of, power_of, windowed_spectra
 from arasid.models.svm import Classifier, Svm
-from arasid.stored import stored
+from arasid.storage.names import stored
+from arasid.util.arrays import RATE, Array, decibels, moving_mean, pieces, quantiles
 
 ANALYSIS_RATE = 8000
 WINDOW, HOP = 80, 20  # 10 ms frames every 2.5 ms: envelopes sampled at 400 Hz

@@ -6,10 +6,10 @@ from itertools import product
 
 import numpy as np
 
-from arasid.arrays import RATE, Array, pick, pieces, seeded
 from arasid.audio.filters import convolve
 from arasid.rooms.noise import add_noise, excerpt, machine_noise
 from arasid.rooms.statistical import statistical_response
+from arasid.util.arrays import RATE, Array, pick, pieces, seeded
 
 BANK_RT60S, BANK_DRRS_DB = (0.3, 0.5, 0.75, 1.0), (2, -4, -10)
 BANK_SNRS_DB = (25, 10, 17, 7, 30, 13)

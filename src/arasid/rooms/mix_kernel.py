@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from arasid.arrays import Array
-from arasid.extras import needing_extra
+from arasid.util.arrays import Array
+from arasid.util.extras import needing_extra
 
 with needing_extra("a bank of rooms"):
     import numba

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from arasid import fourier
-from arasid.arrays import RATE, Array
 from arasid.rooms.statistical import colouring
+from arasid.util import fourier
+from arasid.util.arrays import RATE, Array
 
 
 def machine_noise(rng: "np.random.Generator", count: int) -> Array:

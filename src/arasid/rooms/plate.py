@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arasid.arrays import Array
 from arasid.errors import require
-from arasid.extras import needing_extra
+from arasid.util.arrays import Array
+from arasid.util.extras import needing_extra
 
 with needing_extra("a bank of reverberators"):
     import numba

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from arasid.arrays import Array, decibels
 from arasid.audio.filters import convolve
 from arasid.errors import require
+from arasid.util.arrays import Array, decibels
 
 
 def reverberate(samples: Array, response: Array) -> Array:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from arasid.arrays import Array
 from arasid.errors import require
 from arasid.rooms.plate import all_pass
+from arasid.util.arrays import Array
 
 COMB_DELAYS_S = (0.0297, 0.0371, 0.0411, 0.0437)
 ALL_PASS_DELAYS_S = (0.005, 0.0017)

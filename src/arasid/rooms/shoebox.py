@@ -5,10 +5,10 @@ from contextlib import suppress
 
 import numpy as np
 
-from arasid.arrays import RATE, Array
 from arasid.errors import ArasidError, require
-from arasid.extras import needing_extra
 from arasid.rooms.response import measure_rt60
+from arasid.util.arrays import RATE, Array
+from arasid.util.extras import needing_extra
 
 DRAWS = 5
 SABINE = 0.161

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from arasid import fourier
-from arasid.arrays import RATE, Array
 from arasid.audio.filters import convolve
+from arasid.util import fourier
+from arasid.util.arrays import RATE, Array
 
 OCTAVES_HZ = 62.5 * 2.0 ** np.arange(8)
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arasid.arrays import Array
 from arasid.errors import require
-from arasid.stored import stored
+from arasid.storage.names import stored
+from arasid.util.arrays import Array
 
 TARGET_PRIOR = 0.1  # fits best where a household's thresholds lie
 WINDOW_TERMS = 4  # of `trial_qualities` come before the enrolment's

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arasid.arrays import Array
 from arasid.scoring.outcomes import Decision
-from arasid.stored import stored
+from arasid.storage.names import stored
+from arasid.util.arrays import Array
 
 LLR_MIN_DIFFERENCE = 1.4  # the best member must be four times as likely as the next
 

@@ -5,9 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from arasid.arrays import Array
 from arasid.errors import require
-from arasid.stored import stored
+from arasid.storage.names import stored
+from arasid.util.arrays import Array
 
 
 @stored("fusion", "method count threshold")

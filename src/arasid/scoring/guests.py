@@ -7,9 +7,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from arasid.arrays import Array
 from arasid.errors import require
-from arasid.stored import stored
+from arasid.storage.names import stored
+from arasid.util.arrays import Array
 
 GUEST_RATE = 0.03
 

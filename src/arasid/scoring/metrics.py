@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import comb
 
-from arasid.arrays import Array, seeded
 from arasid.errors import require
+from arasid.util.arrays import Array, seeded
 
 FARTHEST = 1e300  # scikit-learn refuses infinity
 

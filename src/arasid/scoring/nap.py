@@ -6,9 +6,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from arasid.arrays import Array, seeded, unit_length
 from arasid.scoring.backends import Backend
-from arasid.stored import stored
+from arasid.storage.names import stored
+from arasid.util.arrays import Array, seeded, unit_length
 
 Batches: TypeAlias = Callable[[], Iterator[tuple[Array, Array]]]
 """Gives vectors and their speakers, as often as it is called. Each speaker's vectors lie in one batch."""

@@ -4,9 +4,9 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from arasid.arrays import Array
 from arasid.scoring.decision import LLR_MIN_DIFFERENCE, Evidence, Thresholds
 from arasid.scoring.guests import GUEST_RATE, GuestThreshold
+from arasid.util.arrays import Array
 
 MOST_LOWERING = 3.0  # in log-likelihood ratios. The shift also applies to other lengths, noises and guest rates
 

@@ -1,1 +1,1 @@
-"""Runs for months: the listening loop, its event log, and what it tells other programs."""
+"""What runs for months above a `Home`: listening with its log, MQTT, HTTP and the Wyoming proxy."""

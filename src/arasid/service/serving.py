@@ -11,14 +11,14 @@ from dataclasses import dataclass
 from arasid.audio.files import encode_audio, read_audio
 from arasid.audio.synthetic import SyntheticVoice
 from arasid.errors import ArasidError, describe, require
-from arasid.service.command_sensor import CommandSensor
-from arasid.service.commands import CommandJudge
+from arasid.service.api.guard import is_loopback, token_for
+from arasid.service.api.http_server import HttpServer
+from arasid.service.api.web import Served, web_service
 from arasid.service.endpoints import Endpoint
-from arasid.service.guard import is_loopback, token_for
-from arasid.service.http_server import HttpServer
-from arasid.service.mqtt import COMMAND, Publisher
-from arasid.service.proxy import Proxy, TextOptions
-from arasid.service.web import Served, web_service
+from arasid.service.mqtt.publisher import COMMAND, Publisher
+from arasid.service.wyoming.command_sensor import CommandSensor
+from arasid.service.wyoming.commands import CommandJudge
+from arasid.service.wyoming.proxy import Proxy, TextOptions
 
 log = logging.getLogger(__name__)
 

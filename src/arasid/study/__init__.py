@@ -1,1 +1,1 @@
-"""What a study reads and delivers: label files, named transcripts and talk time."""
+"""What a study delivers: named transcripts, talk time, and the erasure of someone who withdraws."""

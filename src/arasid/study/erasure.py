@@ -10,10 +10,10 @@ from dataclasses import astuple
 from pathlib import Path
 
 from arasid.errors import ArasidError, describe, require
-from arasid.files import PRIVATE_FILE, atomic_file, disk_is_full, overwrite, partial_files, partial_target
-from arasid.service.event_log import locked
+from arasid.formats.event_log import locked
+from arasid.formats.records import log_bytes
 from arasid.study.log_lines import Cleaner, Erased, Leaver
-from arasid.study.records import log_bytes
+from arasid.util.files import PRIVATE_FILE, atomic_file, disk_is_full, overwrite, partial_files, partial_target
 
 __all__ = ["Erased", "erase_from_logs", "find_logs", "left_beside", "naming", "unfinished_copies"]
 

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta, timezone, tzinfo
 
 import numpy as np
 
-from arasid.arrays import Array
+from arasid.util.arrays import Array
 
 QUARTER = 900  # every time zone's hours, and so its days and its changes, start on a quarter of an hour
 HOUR, DAY = 3600, 86400

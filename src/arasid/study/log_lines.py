@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from arasid.study.labels import folded
+from arasid.formats.labels import folded
 
 BLANK = "\0 \t\r\n\ufeff"  # a power cut leaves zeros
 NO_FREE_TEXT = {"decision", "speaker", "scores", "model", "time"}

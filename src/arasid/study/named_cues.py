@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from arasid.study.subtitles import SRT_TEXT, VOICE_TAG, WORD_TIME, Cue, Subtitles, word_time
+from arasid.formats.subtitles import SRT_TEXT, VOICE_TAG, WORD_TIME, Cue, Subtitles, word_time
+from arasid.formats.whisper_json import Times
 from arasid.study.talkers import LONGEST_WORD_S, Talkers
-from arasid.study.whisper_json import Times
 
 TAG = re.compile(r"(<[^<>]*>)")
 WORD_MARKUP = re.compile(rf"{WORD_TIME.pattern}|</?c(\.[^<>]*)?>")  # which rolling captions drop from a repeated line

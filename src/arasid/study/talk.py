@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf
 
-from arasid.study.records import Record
+from arasid.formats.records import Record
 
 TURN_PAUSE_S = 2  # one person's answers that lie closer than this are one turn
 REPLY_S = 10  # a turn that starts later than this after the last follows nobody

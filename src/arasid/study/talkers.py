@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import accumulate
 
-from arasid.study.labels import DECISIONS, Span, folded
-from arasid.study.whisper_json import Times
+from arasid.formats.labels import DECISIONS, Span, folded
+from arasid.formats.whisper_json import Times
 
 NEAR_S = 0.5  # Whisper's word times stray by about this much
 LONGEST_WORD_S = 1  # one that is timed longer has swallowed a pause, or other people's speech

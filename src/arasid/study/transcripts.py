@@ -8,11 +8,11 @@ from pathlib import Path
 from statistics import median
 
 from arasid.errors import require
-from arasid.study.labels import Span
+from arasid.formats.labels import Span
+from arasid.formats.subtitles import Subtitles
+from arasid.formats.whisper_json import Fields, Times, WhisperJson, is_json
 from arasid.study.named_cues import named_cues
-from arasid.study.subtitles import Subtitles
 from arasid.study.talkers import LONGEST_WORD_S, Talkers
-from arasid.study.whisper_json import Fields, Times, WhisperJson, is_json
 
 Transcript = WhisperJson | Subtitles
 

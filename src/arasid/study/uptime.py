@@ -5,9 +5,9 @@ from bisect import bisect_right
 from math import inf
 from pathlib import Path
 
-from arasid.service.event_log import SEAM_S, covered, listened
+from arasid.formats.event_log import SEAM_S, covered, listened
+from arasid.formats.records import Record
 from arasid.study.local_time import Interval
-from arasid.study.records import Record
 
 ROTATED = re.compile(r"(.+?)(?:[.-][0-9]+)*(?:\.(?:gz|bz2|xz|zst))?", re.DOTALL)
 

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from arasid.arrays import Array
 from arasid.errors import ArasidError
 from arasid.frontend.settings import FrontEnd
 from arasid.models.gmm import Gmm
 from arasid.rooms.banks import Bank
 from arasid.rooms.blind import RoomEstimate
+from arasid.util.arrays import Array
 
 if TYPE_CHECKING:
     from arasid.systems.vector import VectorSystem

@@ -2,8 +2,9 @@
 
 import arasid.embedders.ivector
 import arasid.embedders.pretrained
-import arasid.embedders.wideband
 import arasid.scoring.nap
+import arasid.storage.compat.kinds.backends
+import arasid.storage.compat.kinds.embedders
 import arasid.systems.gmm
 import arasid.systems.multicondition
 import arasid.systems.vector  # noqa: F401

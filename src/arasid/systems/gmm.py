@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from arasid.arrays import Array
 from arasid.embedders.statistics import bank_statistics, pooled_statistics
 from arasid.frontend.pipeline import extract, model_frames
 from arasid.frontend.settings import FrontEnd
 from arasid.models.gmm import AdaptedModels, Gmm, map_offsets
 from arasid.rooms.banks import Bank
-from arasid.stored import stored
+from arasid.storage.names import stored
 from arasid.systems.base import Embedding, EmbeddingScorer, SpeakerModel, System
+from arasid.util.arrays import Array
 
 
 @stored("gmm-ubm", "front_end ubm relevance")

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 import arasid.systems.catalogue  # noqa: F401
-from arasid.arrays import RATE, Array
 from arasid.errors import require
 from arasid.frontend.overlap import OverlapDetector
 from arasid.frontend.quality import FEWEST_SPEECH_S, Quality, measure_quality
@@ -16,9 +15,10 @@ from arasid.scoring.calibration import Calibration, trial_qualities
 from arasid.scoring.decision import LLR_MIN_DIFFERENCE, Evidence, Thresholds
 from arasid.scoring.fusion import Fusion
 from arasid.scoring.guests import GuestThreshold
-from arasid.stored import stored
+from arasid.storage.names import stored
 from arasid.systems.base import Embedding, SpeakerModel, System
 from arasid.systems.self_scale import self_scale
+from arasid.util.arrays import RATE, Array
 
 QUALITY_SAMPLE = 30 * RATE
 ENOUGH_SPEECH_S = 60  # more was never calibrated on, and does not make a look-alike a member

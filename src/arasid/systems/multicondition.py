@@ -8,7 +8,6 @@ from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from arasid.arrays import Array
 from arasid.embedders.statistics import enrolment_pieces, pooled_statistics
 from arasid.errors import require
 from arasid.frontend.settings import FrontEnd
@@ -16,9 +15,10 @@ from arasid.models.gmm import Gmm
 from arasid.rooms.banks import Bank
 from arasid.rooms.blind import CLASS_NAMES, RoomEstimate, RoomEstimator, rt_class
 from arasid.rooms.response import reverberate, rt_name
-from arasid.stored import stored
+from arasid.storage.names import stored
 from arasid.systems.base import Embedding, EmbeddingScorer, SpeakerModel, System
 from arasid.systems.vector import VectorSystem
+from arasid.util.arrays import Array
 
 Setup: TypeAlias = Literal["baseline", "rt-matched", "two-condition", "four-condition"]
 SETUPS: tuple[Setup, ...] = get_args(Setup)

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid import hub
 from arasid.embedders.pretrained import OnnxEmbedder, PretrainedEmbedder, SpeechBrainEmbedder
 from arasid.errors import require
-from arasid.files import read_text
 from arasid.models.speechbrain import CHECKPOINT, HYPERPARAMETERS, read_checkpoint
+from arasid.storage import hub
+from arasid.util.files import read_text
 
 
 def _network_files(source: str, wanted: str, names: Sequence[str]) -> list[str]:

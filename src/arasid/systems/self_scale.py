@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from arasid.arrays import RATE, Array, pieces
 from arasid.audio.files import resample
 from arasid.embedders.base import Embedder
+from arasid.util.arrays import RATE, Array, pieces
 
 OTHER_SPEEDS = (0.86, 1.16)
 TEST = 4 * RATE

@@ -4,8 +4,6 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from arasid import storage
-from arasid.arrays import Array
 from arasid.embedders.pretrained import PretrainedEmbedder, same_network
 from arasid.errors import ArasidError, require
 from arasid.rooms.blind import RoomEstimator
@@ -13,9 +11,11 @@ from arasid.scoring.backends import Cosine
 from arasid.scoring.calibration import Calibration
 from arasid.scoring.decision import Thresholds
 from arasid.scoring.guests import GuestThreshold
-from arasid.stored import stored
+from arasid.storage import folders
+from arasid.storage.names import stored
 from arasid.systems.model import Model
 from arasid.systems.vector import VectorSystem
+from arasid.util.arrays import Array
 
 SHIPPED = Path(__file__).parent.parent / "presets"
 SELF_SCALED_THRESHOLDS = Thresholds(0, 0.1)
@@ -56,16 +56,16 @@ class Pretrained:
     def measured(self) -> Path | None:
         """The shipped folder for this network, if there is one."""
         probe = self.embedder.probe() if self.probe is None else self.probe
-        folders = sorted(SHIPPED.glob("neural-*"))
-        return next((f for f in folders if same_network(probe, storage.load_field(f, MeasuredNetwork, "probe"))), None)
+        known = sorted(SHIPPED.glob("neural-*"))
+        return next((f for f in known if same_network(probe, folders.load_field(f, MeasuredNetwork, "probe"))), None)
 
     def model(self) -> Model:
-        overlap = storage.load_field(SHIPPED / "builtin", Model, "overlap")
+        overlap = folders.load_field(SHIPPED / "builtin", Model, "overlap")
         if not (folder := self.measured()):
             return Model(
                 VectorSystem(self.embedder), thresholds=SELF_SCALED_THRESHOLDS, overlap=overlap, self_scaled=True
             )
-        own = storage.load(folder, MeasuredNetwork)
+        own = folders.load(folder, MeasuredNetwork)
         return Model(
             VectorSystem(self.embedder, room_seconds=own.room_seconds),
             fusion=None,
@@ -77,20 +77,20 @@ class Pretrained:
 
 
 def room_estimator() -> RoomEstimator:
-    return storage.load_field(SHIPPED / "builtin", Model, "room_estimator")
+    return folders.load_field(SHIPPED / "builtin", Model, "room_estimator")
 
 
 def open_model(folder: Path) -> Model:
     """The model that a folder stands for, whether it holds a whole one or just a network."""
-    if storage.holds(folder, Pretrained):
-        return storage.load(folder, Pretrained).model()
-    return storage.load(folder, Model)
+    if folders.holds(folder, Pretrained):
+        return folders.load(folder, Pretrained).model()
+    return folders.load(folder, Model)
 
 
 def model_digest(folder: Path) -> str:
     """Changes whenever `open_model` would give other scores."""
-    description = storage.read_description(folder)
-    if not storage.holds(folder, Pretrained):
+    description = folders.read_description(folder)
+    if not folders.holds(folder, Pretrained):
         return description.digest
-    lenders = [storage.read_description(own).digest for own in (SHIPPED / "builtin", *sorted(SHIPPED.glob("neural-*")))]
+    lenders = [folders.read_description(own).digest for own in (SHIPPED / "builtin", *sorted(SHIPPED.glob("neural-*")))]
     return hashlib.sha256(" ".join([description.digest, *lenders]).encode()).hexdigest()[:16]

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from arasid.arrays import RATE, Array
 from arasid.embedders.base import Embedder
 from arasid.frontend.settings import FrontEnd
 from arasid.models.gmm import Gmm
 from arasid.rooms.banks import Bank
 from arasid.rooms.home_bank import home_copies
 from arasid.scoring.backends import Backend, Cosine
-from arasid.stored import stored
+from arasid.storage.names import stored
 from arasid.systems.base import Embedding, EmbeddingScorer, SpeakerModel, System
-from arasid.threads import in_order
+from arasid.util.arrays import RATE, Array
+from arasid.util.threads import in_order
 
 
 @stored("vectors", "embedder backend room_seconds")

@@ -6,11 +6,11 @@ from typing import Literal
 
 import numpy as np
 
-from arasid.arrays import Array
 from arasid.errors import require
 from arasid.models.plda import PldaSettings
 from arasid.scoring.backends import AsNorm, Backend, Cosine, LdaPlda
 from arasid.scoring.nap import Nap, draw_cohort
+from arasid.util.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from arasid.arrays import RATE, Array, seeded
 from arasid.embedders.pretrained import OwnEmbedder, network_input
 from arasid.errors import require
 from arasid.training.examples import Studio
 from arasid.training.fitting import Schedule, fit, to_onnx
 from arasid.training.speaker_network import BANDS, MarginLoss, SpeakerNetwork
+from arasid.util.arrays import RATE, Array, seeded
 
 GROUP = 4
 EASY_STEPS = 200  # rooms and noise come in gradually, since a new network learns nothing from the hardest

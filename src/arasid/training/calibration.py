@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from arasid.arrays import Array, seeded
 from arasid.scoring.calibration import Calibration, fit_llr
 from arasid.scoring.guests import GUEST_RATE, GuestThreshold, Rows, context, deviate
 from arasid.scoring.room import best_margins
+from arasid.util.arrays import Array, seeded
 
 HOME_SIZES = (1, 2, 4, 12)
 CHECKED_RATES = (GUEST_RATE, 0.002)

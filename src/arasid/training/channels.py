@@ -8,12 +8,12 @@ from typing import TypeAlias
 import numpy as np
 import soundfile
 
-from arasid.arrays import RATE, Array, moving_mean
 from arasid.audio.files import resample
 from arasid.frontend.cleaning import reduce_noise
 from arasid.frontend.settings import FrontEnd
 from arasid.rooms.response import reverberate
 from arasid.rooms.statistical import through_microphone
+from arasid.util.arrays import RATE, Array, moving_mean
 
 Channel: TypeAlias = Callable[[Array], Array]
 """Takes and gives samples at the package's rate."""

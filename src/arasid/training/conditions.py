@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arasid.arrays import Array, seeded
 from arasid.embedders.ivector import IvectorEmbedder
 from arasid.embedders.statistics import baum_welch
 from arasid.errors import require
@@ -19,6 +18,7 @@ from arasid.systems.gmm import GmmSystem
 from arasid.systems.multicondition import Calibrated
 from arasid.systems.vector import VectorSystem
 from arasid.training.backends import BackendSettings, train_backend
+from arasid.util.arrays import Array, seeded
 
 MOST_TESTS_A_SPEAKER = 15
 

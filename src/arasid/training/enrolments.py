@@ -5,13 +5,13 @@ from itertools import islice
 
 import numpy as np
 
-from arasid.arrays import Array
 from arasid.embedders.base import Embedder
 from arasid.rooms.banks import NO_BANK, Bank, bank_audio
 from arasid.rooms.response import rt_name
 from arasid.scoring.backends import Backend
 from arasid.systems.multicondition import Room
 from arasid.systems.vector import VectorSystem
+from arasid.util.arrays import Array
 
 CLEAN, BANK, BANK_MEAN, HOME = rt_name(0), "bank", "bank-mean", "home"
 

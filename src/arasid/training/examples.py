@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arasid.arrays import RATE, Array, pick, seeded
 from arasid.rooms.augmenter import Augmenter
 from arasid.rooms.noise import add_noise, excerpt
 from arasid.rooms.response import reverberate
 from arasid.training.channels import Channel, narrow_band, random_codec, random_device
 from arasid.training.voices import Voices
+from arasid.util.arrays import RATE, Array, pick, seeded
 
 BABBLERS = 60
 FAR_SHARE = 0.65

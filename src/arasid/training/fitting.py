@@ -16,8 +16,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from arasid.arrays import Array
-from arasid.files import atomic_file
+from arasid.util.arrays import Array
+from arasid.util.files import atomic_file
 
 log = logging.getLogger(__name__)
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arasid.arrays import RATE, Array
 from arasid.errors import require
 from arasid.frontend.overlap import THRESHOLD_SECONDS, network_input, overlap_features, overlap_logit
 from arasid.models.network import Network
 from arasid.rooms.augmenter import Augmenter
 from arasid.rooms.noise import add_noise, excerpt
+from arasid.util.arrays import RATE, Array
 
 EXAMPLE_SECONDS = 3
 BATCH = 64

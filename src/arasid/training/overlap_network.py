@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from arasid.arrays import Array, seeded
 from arasid.models.network import VARIANCE_FLOOR, Layer, Network
 from arasid.training.fitting import Schedule, fit
 from arasid.training.overlap import BATCH, OverlapSettings, training_batch
+from arasid.util.arrays import Array, seeded
 
 SHAPE = ((3, 1, 128), (3, 2, 96), (3, 1, 96), (1, 1, 96))
 """Each convolution's width, stride and channels."""

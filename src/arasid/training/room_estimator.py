@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arasid.arrays import RATE, Array, pick
 from arasid.errors import require
 from arasid.rooms.augmenter import Augmenter, random_response
 from arasid.rooms.blind import room_features
 from arasid.rooms.noise import add_noise, excerpt
 from arasid.rooms.response import measure_rt60, reverberate
+from arasid.util.arrays import RATE, Array, pick
 
 DRY_SHARE = 0.15
 EXAMPLES_A_ROOM = 4

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from arasid.arrays import RATE, Array, T, pick
 from arasid.audio.filters import convolve
 from arasid.rooms.noise import machine_noise
 from arasid.rooms.statistical import through_microphone
 from arasid.training.voices import excerpt_at_speed
+from arasid.util.arrays import RATE, Array, T, pick
 
 SCALE = np.array([0, 2, 4, 5, 7, 9, 11, 12, 14, 16])  # semitones
 PARTIALS = np.arange(1, 13)

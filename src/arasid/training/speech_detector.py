@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from arasid.arrays import RATE, Array, pick, seeded
 from arasid.audio.synthetic import SyntheticVoice
 from arasid.conversation.sound import BINS, FRAME, spectra_of
 from arasid.conversation.speech import SpeechDetector
@@ -20,6 +19,7 @@ from arasid.training.fitting import Schedule, fit, to_onnx
 from arasid.training.layers import Residual, convolution, flatten_bands
 from arasid.training.sounds import any_sound
 from arasid.training.voices import spoken_frames
+from arasid.util.arrays import RATE, Array, pick, seeded
 
 SCENES, SCENE_FRAMES = 16, (75, 100, 125, 175)
 SPEECHLESS_SHARE, SOUND_SHARE, OVERLAP_SHARE = 0.2, 0.3, 0.35

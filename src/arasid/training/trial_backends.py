@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from arasid.arrays import Array, seeded
 from arasid.errors import require
 from arasid.scoring.backends import Backend
 from arasid.scoring.calibration import fit_llr
 from arasid.training.backends import BackendSettings, train_backend
+from arasid.util.arrays import Array, seeded
 
 HELD_OUT_SHARE, FEWEST_HELD_OUT, MOST_HELD_OUT = 0.1, 3, 100
 VECTORS_EACH = 10

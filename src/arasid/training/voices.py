@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from arasid.arrays import RATE, Array, decibels
 from arasid.audio.files import resample
 from arasid.conversation.sound import FRAME, LEVEL_BINS, spectra_of
 from arasid.frontend.vad import moving_max
 from arasid.rooms.noise import excerpt
+from arasid.util.arrays import RATE, Array, decibels
 
 FFT_SIZE, HOP = 512, 128
 ENVELOPE_ORDER, ENVELOPE_PASSES = 32, 3

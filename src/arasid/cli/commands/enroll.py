@@ -6,9 +6,9 @@ from pathlib import Path
 from arasid.audio.files import SUFFIXES
 from arasid.cli.output import say
 from arasid.errors import require
-from arasid.home.enrolment import check_name, check_spelling, clean_name
+from arasid.home.enrolment.adding import check_name, check_spelling, clean_name
 from arasid.home.home import Home
-from arasid.home.recordings import Source
+from arasid.home.sources import Source
 
 
 def run(arguments: Namespace) -> None:

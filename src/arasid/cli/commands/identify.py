@@ -13,10 +13,10 @@ from arasid.cli import output
 from arasid.cli.output import say
 from arasid.conversation.answers import Answer
 from arasid.errors import ArasidError, describe, require
+from arasid.formats.labels import spans_of
 from arasid.home.home import Home
-from arasid.study.labels import spans_of
 from arasid.study.transcripts import read_transcript, with_names
-from arasid.threads import in_order
+from arasid.util.threads import in_order
 
 MOST_PLOTTED = 50
 PROGRESS_ABOVE_S = 120

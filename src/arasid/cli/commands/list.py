@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from arasid.cli.output import say
 from arasid.home.roster import ListedPerson, ListedTake, list_people
-from arasid.home.store import Store, home_folder
+from arasid.home.store.folder import Store, home_folder
 
 
 def _take_row(take: ListedTake) -> str:

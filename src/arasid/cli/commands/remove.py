@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from arasid.cli.output import say
-from arasid.home.enrolment import clean_name
+from arasid.home.enrolment.adding import clean_name
 from arasid.home.home import Home
 
 

@@ -5,6 +5,7 @@ from argparse import Namespace
 from arasid.cli import output, talk_tables
 from arasid.cli.output import say
 from arasid.errors import require
+from arasid.formats.answers import csv_row
 from arasid.home.home import Home
 
 
@@ -17,7 +18,7 @@ def run(arguments: Namespace) -> None:
     require(report.periods, "there is nothing to report")
     if arguments.csv:
         for row in talk_tables.csv_rows(report):
-            output.print_csv(row)
+            print(csv_row(row))
     else:
         print("\n\n".join(talk_tables.tables(report)))
     if arguments.plot:

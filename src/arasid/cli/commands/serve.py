@@ -16,8 +16,8 @@ def run(arguments: Namespace) -> None:
         from arasid.cli import output
         from arasid.home.home import Home
         from arasid.service.endpoints import Endpoint
-        from arasid.service.proxy import TextOptions
         from arasid.service.serving import ServeSettings, serve
+        from arasid.service.wyoming.proxy import TextOptions
 
         settings = ServeSettings(
             Endpoint(arguments.host, arguments.port),

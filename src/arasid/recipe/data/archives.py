@@ -16,9 +16,9 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from arasid.arrays import Array
 from arasid.errors import ArasidError, describe, require
 from arasid.recipe.data.tables import read_table
+from arasid.util.arrays import Array
 
 LOCATION = re.compile(
     r"(?:(?P<command>.+)\|\s*|(?P<file>.+?)(?::(?P<offset>\d{1,18}))?)"

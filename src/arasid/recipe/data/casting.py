@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from arasid.arrays import RATE, Array, seeded
 from arasid.errors import require
 from arasid.frontend.quality import speech_pieces
 from arasid.recipe.data.datadir import Utterance, by_speaker, read_data_dir
@@ -12,7 +11,8 @@ from arasid.recipe.data.room_sets import read_recordings
 from arasid.recipe.data.speakers import joined_audio, sessions_of, total_seconds
 from arasid.rooms.augmenter import Augmenter
 from arasid.rooms.response import measure_rt60
-from arasid.training.worlds import SHARINGS, World
+from arasid.training.households import SHARINGS, World
+from arasid.util.arrays import RATE, Array, seeded
 
 ENOUGH_SECONDS, FEWEST_PEOPLE = 20, 6
 LONGEST_HOME_RT60 = 1.6

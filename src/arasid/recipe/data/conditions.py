@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
-from arasid.arrays import Array, seeded
 from arasid.audio.files import read_audio
 from arasid.errors import require
 from arasid.recipe.data.datadir import Utterance
@@ -11,6 +10,7 @@ from arasid.recipe.data.room_sets import StoredRoom
 from arasid.rooms.response import rt_name
 from arasid.systems.multicondition import Room
 from arasid.training.conditions import TrainingSegment
+from arasid.util.arrays import Array, seeded
 
 T = TypeVar("T")
 MOST_COPIES = 3  # of each utterance, in a condition that spans several reverberation times

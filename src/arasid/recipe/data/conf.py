@@ -8,13 +8,13 @@ from typing import Annotated, TypeVar, get_args, get_origin, get_type_hints
 
 import msgspec
 
-from arasid.arrays import RATE
 from arasid.audio.files import read_audio, resample
 from arasid.errors import ArasidError, require
-from arasid.files import read_text
 from arasid.frontend.cleaning import fingerprint
 from arasid.frontend.settings import FrontEnd
 from arasid.recipe.data.words import split_words
+from arasid.util.arrays import RATE
+from arasid.util.files import read_text
 
 T = TypeVar("T")
 BOUNDS = msgspec.Meta(gt=-(10**15), lt=10**15)

@@ -8,8 +8,8 @@ from itertools import pairwise
 from pathlib import Path
 
 from arasid.errors import ArasidError, require
-from arasid.files import atomic_folder, read_text
 from arasid.recipe.data.tables import format_table, invert, parse_number, read_table
+from arasid.util.files import atomic_folder, read_text
 
 GENERATED = ".generated"
 CORE_TABLES = ("utt2spk", "wav.scp", "segments", "utt2condition", "utt2rt60", "utt2session")

@@ -6,7 +6,7 @@ import unicodedata
 from pathlib import Path
 
 from arasid.errors import ArasidError, require
-from arasid.files import read_text
+from arasid.util.files import read_text
 
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048}
 UNIT_NAMES = {"metres": "m", "meters": "m", "metre": "m", "meter": "m", "feet": "ft"}

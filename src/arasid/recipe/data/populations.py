@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from arasid.arrays import chunks, seeded
 from arasid.recipe.data.datadir import Utterance
+from arasid.util.arrays import chunks, seeded
 
 MOST_PEOPLE = 48  # each job holds all their models: 1.3 GB for 81 of 2048 Gaussians each
 

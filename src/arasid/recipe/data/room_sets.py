@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from arasid.arrays import RATE, Array
 from arasid.audio.files import audio_files, encode_audio, read_audio
 from arasid.errors import require
 from arasid.recipe.data.tables import parse_number, read_table, write_table
 from arasid.rooms.response import measure_rt60
+from arasid.util.arrays import RATE, Array
 
 INDEX = "rooms.txt"
 

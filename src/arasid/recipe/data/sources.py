@@ -10,12 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid.arrays import RATE, Array, seeded
 from arasid.audio.files import audio_seconds, encode_audio, read_audio, read_channels
 from arasid.errors import ArasidError, describe, require
 from arasid.recipe.data.datadir import Utterance
 from arasid.rooms.noise import add_noise, excerpt, machine_noise
 from arasid.rooms.response import reverberate as in_room
+from arasid.util.arrays import RATE, Array, seeded
 
 COPY_COMMAND = "arasid-recipe reverberate "
 MOST_OVERSHOOT_S = 0.5

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid.arrays import RATE, Array, chunks, seeded
 from arasid.errors import require
 from arasid.recipe.data.datadir import Utterance, by_speaker, data_tables, read_data_dir, write_tables
 from arasid.recipe.data.room_sets import read_recordings
 from arasid.recipe.data.sources import load_readable
 from arasid.rooms.augmenter import Augmenter
+from arasid.util.arrays import RATE, Array, chunks, seeded
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from arasid.errors import ArasidError, require
-from arasid.files import read_text, write_text
+from arasid.util.files import read_text, write_text
 
 
 def table_rows(path: Path) -> Iterator[tuple[int, str, str]]:

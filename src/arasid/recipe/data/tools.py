@@ -6,11 +6,11 @@ from collections.abc import Collection
 from itertools import pairwise
 from pathlib import Path
 
-from arasid.arrays import chunks
 from arasid.errors import ArasidError, require
 from arasid.recipe.data.datadir import by_speaker, order_clash, read_data_dir, write_tables
 from arasid.recipe.data.sources import with_durations
 from arasid.recipe.data.tables import invert, read_table, table_rows, write_table
+from arasid.util.arrays import chunks
 
 log = logging.getLogger(__name__)
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid.arrays import Array
 from arasid.errors import ArasidError, require
-from arasid.files import atomic_file, open_text
 from arasid.recipe.data.datadir import Utterance
 from arasid.recipe.data.names import Candidate, find_names
+from arasid.util.arrays import Array
+from arasid.util.files import atomic_file, open_text
 
 WORDS = {"target": 1, "nontarget": 0, "tgt": 1, "imp": 0}
 DIGITS = {"1": 1, "0": 0}

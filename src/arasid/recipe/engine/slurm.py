@@ -10,9 +10,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from arasid.errors import require
-from arasid.files import read_text
 from arasid.recipe.data.words import split_words
 from arasid.recipe.engine.runner import STOP_SIGNALS, Request, report_failures, succeeded, tail
+from arasid.util.files import read_text
 
 OWN_OPTIONS = ("config", "pick", "max_jobs_run")
 LOG_POLL_S, QUEUE_POLL_S = 0.2, 5

@@ -9,11 +9,11 @@ from pathlib import Path
 import msgspec
 
 from arasid.errors import ArasidError
-from arasid.files import atomic_file
-from arasid.provenance import file_digest
 from arasid.recipe.data.conf import read_options
 from arasid.recipe.data.datadir import CORE_TABLES
 from arasid.recipe.data.tables import table_rows
+from arasid.util.files import atomic_file
+from arasid.util.provenance import file_digest
 
 FEATURES = "feats.scp"
 

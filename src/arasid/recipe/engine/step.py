@@ -16,7 +16,6 @@ import msgspec
 from filelock import FileLock
 
 from arasid.errors import require
-from arasid.provenance import code_digest, source_digests
 from arasid.recipe.engine.parallel import Jobs, Launcher
 from arasid.recipe.engine.stamps import (
     Stamp,
@@ -29,6 +28,7 @@ from arasid.recipe.engine.stamps import (
     why_again,
     write_stamp,
 )
+from arasid.util.provenance import code_digest, source_digests
 
 log = logging.getLogger(__name__)
 

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import TextIO
 
 from arasid.errors import ArasidError, describe
-from arasid.files import atomic_file
 from arasid.recipe.engine.runner import run_logged
+from arasid.util.files import atomic_file
 
 
 def result_file(folder: Path, index: int) -> Path:

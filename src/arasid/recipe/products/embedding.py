@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from arasid import storage
-from arasid.arrays import Array, chunks
 from arasid.errors import require
 from arasid.recipe.data.datadir import Utterance, read_data_dir
 from arasid.recipe.data.sources import load_readable
@@ -13,10 +11,12 @@ from arasid.recipe.engine.parallel import Launcher
 from arasid.recipe.engine.step import making, report_skipped
 from arasid.recipe.products.models import check_product, load_vector_system
 from arasid.recipe.products.vectors import EMBEDDING, write_vectors
+from arasid.storage import folders
 from arasid.systems.model import Model
 from arasid.systems.networks import read_network
 from arasid.systems.shipped import SHIPPED, open_model
 from arasid.systems.vector import VectorSystem
+from arasid.util.arrays import Array, chunks
 
 Entries = list[tuple[str, str, Array]]
 
@@ -31,12 +31,12 @@ def import_system(source: str, system: Path) -> None:
     path = model_path(source)
     local = path if path.exists() else None
     with making("import_network", system, [local], None if local else source) as step:
-        if (path / storage.DESCRIPTION).exists():
-            storage.save(step.output, load_vector_system(path))
+        if (path / folders.DESCRIPTION).exists():
+            folders.save(step.output, load_vector_system(path))
         else:
             network = read_network(source)
             network.probe()  # refuses now a file that cannot be run
-            storage.save(step.output, VectorSystem(network))
+            folders.save(step.output, VectorSystem(network))
 
 
 def import_part(name: str, source: str, product: Path, title: str, part_of: Callable[[Model], object]) -> None:
@@ -44,7 +44,7 @@ def import_part(name: str, source: str, product: Path, title: str, part_of: Call
     check_product(folder := model_path(source))
     with making(name, product, [folder], None) as step:
         require(part := part_of(open_model(folder)), f"{source} has no {title}")
-        storage.save(step.output, part)
+        folders.save(step.output, part)
 
 
 def embed_chunk(system: Path, utterances: Sequence[Utterance]) -> tuple[Entries, list[str]]:

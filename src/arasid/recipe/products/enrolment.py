@@ -6,11 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid import storage
-from arasid.arrays import Array
 from arasid.embedders.statistics import bank_statistics
 from arasid.errors import ArasidError, require
-from arasid.files import read_text, write_text
 from arasid.frontend.settings import FrontEnd
 from arasid.models.gmm import Gmm
 from arasid.recipe.data.datadir import Utterance
@@ -19,7 +16,10 @@ from arasid.recipe.engine.stamps import digest
 from arasid.recipe.engine.step import Step, report_skipped
 from arasid.recipe.products.models import load_system
 from arasid.rooms.banks import Bank
+from arasid.storage import folders
 from arasid.systems.base import SpeakerModel
+from arasid.util.arrays import Array
+from arasid.util.files import read_text, write_text
 
 People = Mapping[str, Sequence[Utterance]]
 Work = Callable[[list[Array]], dict[str, Array]]
@@ -69,7 +69,7 @@ def _frame_model(system: Path) -> tuple[FrontEnd, Gmm]:
 
 
 def _subject(system: Path, bank: Bank, people: People) -> str:
-    return digest([storage.digest_of(part) for part in (*_frame_model(system), bank)], list(people.items()))
+    return digest([folders.digest_of(part) for part in (*_frame_model(system), bank)], list(people.items()))
 
 
 def _statistics(system: Path, bank: Bank, recordings: list[Array]) -> dict[str, Array]:

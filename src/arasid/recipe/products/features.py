@@ -8,7 +8,6 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from arasid.arrays import Array, pieces
 from arasid.errors import require
 from arasid.frontend.pipeline import Features, model_frames
 from arasid.frontend.settings import FrontEnd
@@ -16,6 +15,7 @@ from arasid.recipe.data.archives import read_entry
 from arasid.recipe.data.datadir import Utterance, read_data_dir
 from arasid.recipe.data.tables import read_table
 from arasid.recipe.engine.stamps import FEATURES, check_fresh, read_stamp, stamp_path
+from arasid.util.arrays import Array, pieces
 
 log = logging.getLogger(__name__)
 

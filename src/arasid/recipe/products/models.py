@@ -4,9 +4,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
-from arasid import storage
 from arasid.errors import ArasidError, require
 from arasid.recipe.engine.stamps import check_fresh
+from arasid.storage import folders
 from arasid.systems.base import System
 from arasid.systems.shipped import open_model
 from arasid.systems.vector import VectorSystem
@@ -17,19 +17,19 @@ T = TypeVar("T")
 def check_product(folder: Path, stage: int | None = None) -> None:
     """`stage` is the one of `run.sh` that makes it."""
     maker = "the earlier stage that makes it" if stage is None else f"stage {stage}"
-    require((folder / storage.DESCRIPTION).exists(), f"{folder} has no model; run {maker}")
+    require((folder / folders.DESCRIPTION).exists(), f"{folder} has no model; run {maker}")
     check_fresh(folder.resolve(), {})
 
 
 def load_product(folder: Path, kind: type[T], stage: int | None = None) -> T:
     check_product(folder, stage)
-    return storage.load(folder, kind)
+    return folders.load(folder, kind)
 
 
 @lru_cache(maxsize=1)  # a job's tasks share one system
 def load_system(folder: Path) -> System:
     """A step's system, or that of an exported or shipped model."""
-    return storage.load(folder, System) if storage.holds(folder, System) else open_model(folder).system
+    return folders.load(folder, System) if folders.holds(folder, System) else open_model(folder).system
 
 
 def checked_system(folder: Path, stage: int | None = None) -> System:

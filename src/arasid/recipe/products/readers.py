@@ -7,7 +7,6 @@ from typing import TypeAlias
 
 import numpy as np
 
-from arasid.arrays import Array
 from arasid.errors import require
 from arasid.recipe.data.archives import read_entry
 from arasid.recipe.data.datadir import Utterance
@@ -17,6 +16,7 @@ from arasid.recipe.engine.stamps import FEATURES
 from arasid.recipe.products.features import stored_features
 from arasid.recipe.products.models import load_system
 from arasid.recipe.products.vectors import vector_index
+from arasid.util.arrays import Array
 
 Reader: TypeAlias = Callable[[], Array]
 """Gives an utterance's features in a job; none if it has no speech."""

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid.arrays import Array, pieces
 from arasid.errors import require
 from arasid.recipe.data.archives import read_entry
 from arasid.recipe.data.datadir import read_data_dir
@@ -15,6 +14,7 @@ from arasid.recipe.data.names import Candidate, find_names
 from arasid.recipe.data.tables import read_table
 from arasid.recipe.engine.stamps import read_stamp, stamp_path
 from arasid.scoring.backends import Backend
+from arasid.util.arrays import Array, pieces
 
 MOST_KEPT = 1 << 26  # values; more are read again when they are needed
 BLOCK = 1 << 23  # values of each side that are compared at once

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid import storage
-from arasid.arrays import Array
 from arasid.embedders.base import Embedder
 from arasid.errors import require
-from arasid.files import read_text, write_text
 from arasid.recipe.data.archives import read_vectors, write_archive
 from arasid.recipe.data.tables import read_table, write_table
 from arasid.recipe.engine.step import Step
+from arasid.storage import folders
+from arasid.util.arrays import Array
+from arasid.util.files import read_text, write_text
 
 IVECTOR, EMBEDDING = "ivector", "embedding"
 MAKER = "embedder"
@@ -33,14 +33,14 @@ def write_vectors(
     offsets = write_archive(step.output / f"{name}.ark", entries())
     write_table(step.output / f"{name}.scp", {key: f"{step.final / name}.ark:{at}" for key, at in offsets.items()})
     write_table(step.output / "utt2spk", speakers)
-    write_text(step.output / MAKER, storage.digest_of(embedder))
+    write_text(step.output / MAKER, folders.digest_of(embedder))
 
 
 def vector_index(folder: Path, embedder: Embedder) -> Path:
     """The folder's scp file, whose vectors must be `embedder`'s unless they were made elsewhere."""
     found = [path for name in (IVECTOR, EMBEDDING) if (path := folder / f"{name}.scp").is_file()]
     require(found, f"{folder} has no {IVECTOR}.scp or {EMBEDDING}.scp; run steps/extract_embeddings.sh")
-    same = not (folder / MAKER).exists() or read_text(folder / MAKER) == storage.digest_of(embedder)
+    same = not (folder / MAKER).exists() or read_text(folder / MAKER) == folders.digest_of(embedder)
     require(same, f"{folder} was extracted with another embedder than this system's")
     return found[0]
 

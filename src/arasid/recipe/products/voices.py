@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid.arrays import Array
 from arasid.errors import require
 from arasid.training.voices import Voices
+from arasid.util.arrays import Array
 
 VOICES = "voices"
 

@@ -17,7 +17,7 @@ from arasid.training.calibration import (
     fit_calibration,
     left_out,
 )
-from arasid.training.worlds import PLACES
+from arasid.training.households import PLACES
 
 USUAL_SIZE = 4
 

@@ -9,11 +9,11 @@ import numpy as np
 from matplotlib import colormaps
 from scipy.special import ndtri
 
-from arasid.arrays import Array
 from arasid.recipe.data.keys import join, parse_keys
 from arasid.recipe.report.plots import make_panels, plain
 from arasid.recipe.report.results import Result, line_keys
 from arasid.recipe.report.verification import LEAST_RATE
+from arasid.util.arrays import Array
 
 TICKS = np.array([0.01, 0.1, 0.5, 1, 2, 5, 10, 20, 40, 60, 80])
 Panels = Mapping[str, Mapping[str, Array]]

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from arasid.arrays import Array
 from arasid.recipe.data.datadir import Utterance
 from arasid.recipe.data.keys import join
 from arasid.recipe.data.populations import Population
@@ -19,6 +18,7 @@ from arasid.recipe.report.results import (
     is_mean,
 )
 from arasid.scoring.metrics import chance_named, chance_right, rival_effects
+from arasid.util.arrays import Array
 
 
 def talker_columns(population: Population, windows: Sequence[Utterance]) -> Array:

@@ -6,11 +6,11 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from arasid.arrays import Array
 from arasid.recipe.data.keys import parse_keys
 from arasid.recipe.data.trials import Trials
 from arasid.recipe.report import verification
 from arasid.recipe.report.results import Result
+from arasid.util.arrays import Array
 
 
 def linked_speakers(trials: Trials) -> list[str]:

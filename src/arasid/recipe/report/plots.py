@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from arasid.arrays import Array
 from arasid.recipe.report.results import FIGURES
+from arasid.util.arrays import Array
 
 NOT_A_SERIES = {"metric", "value", "count", "total", "condition", "position", "table", *FIGURES}
 PANEL_KEYS = ("protocol", "mood", "gaussians", "rooms", "snr")

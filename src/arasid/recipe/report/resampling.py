@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import betaincinv, ndtr, stdtrit
 
-from arasid.arrays import Array, seeded
+from arasid.util.arrays import Array, seeded
 
 DRAWS = 1000
 PAIRS_AT_ONCE = 1024

@@ -7,11 +7,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from arasid.arrays import Array
-from arasid.files import atomic_file, read_text
 from arasid.recipe.data.keys import join, parse_keys
 from arasid.recipe.report.resampling import Resampled
 from arasid.scoring.metrics import Verification
+from arasid.util.arrays import Array
+from arasid.util.files import atomic_file, read_text
 
 # The files in a folder of results.
 RESULTS, MARGINS, CURVES, RESAMPLES = "results", "margins.npz", "det.npz", "resamples.npz"

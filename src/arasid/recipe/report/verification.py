@@ -6,11 +6,11 @@ from dataclasses import astuple
 import numpy as np
 from scipy.special import ndtri
 
-from arasid.arrays import Array
 from arasid.recipe.data.keys import join
 from arasid.recipe.report.resampling import Draws, average, number_speakers
 from arasid.recipe.report.results import Result, condition_groups, eer_line, families
 from arasid.scoring.metrics import Verification, error_rates, verification_figures
+from arasid.util.arrays import Array
 
 CURVE_STEP = 0.02  # in normal deviates: two pixels of a plot
 LEAST_RATE = 1e-7

@@ -7,11 +7,11 @@ from pathlib import Path
 import msgspec
 
 from arasid.errors import ArasidError, require
-from arasid.files import read_text
 from arasid.recipe.data.keys import join, parse_keys
 from arasid.recipe.report.resampling import difference
 from arasid.recipe.report.results import RESULTS, Result, line_keys, parse_line, read_results
 from arasid.recipe.report.settings import SETTINGS, UNSET, differences, product_settings
+from arasid.util.files import read_text
 
 log = logging.getLogger(__name__)
 

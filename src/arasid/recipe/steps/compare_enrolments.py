@@ -8,8 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid import storage
-from arasid.arrays import Array
 from arasid.embedders.base import Embedder
 from arasid.errors import require
 from arasid.recipe.data.conditions import enrolment_rooms
@@ -31,8 +29,10 @@ from arasid.recipe.report.results import Result, write_results
 from arasid.rooms.banks import Bank
 from arasid.rooms.response import rt_name
 from arasid.scoring.backends import Backend
+from arasid.storage import folders
 from arasid.systems.multicondition import Calibrated, MultiConditionSystem, Room, Setup, select, true_room
 from arasid.training.enrolments import BANK, BANK_MEAN, CLEAN, HOME, enrolment_scores, enrolment_vectors
+from arasid.util.arrays import Array
 
 MATCHED: Setup = "rt-matched"
 HOME_SIZE = 4
@@ -47,15 +47,15 @@ def embed_person(
 def _backends(folder: Path, embedder: Embedder, rooms: Sequence[str]) -> dict[str, tuple[Backend, float, float]]:
     """For each room: a back end, and the slope and offset that put its scores on one scale with the others'."""
     check_product(folder)
-    if storage.holds(folder, MultiConditionSystem):
-        matched = storage.load(folder, MultiConditionSystem)
+    if folders.holds(folder, MultiConditionSystem):
+        matched = folders.load(folder, MultiConditionSystem)
         lines = {condition.name: condition.systems[matched.kind] for condition in matched.conditions}
     else:
         lines = dict.fromkeys(rooms, Calibrated(load_vector_system(folder), 1, 0))
     require(lines.keys() >= set(rooms), f"{folder} was trained for other reverberation times")
     first = lines[CLEAN].system.vectors
     require(
-        first and storage.digest_of(first.embedder) == storage.digest_of(embedder), f"{folder} has another embedder"
+        first and folders.digest_of(first.embedder) == folders.digest_of(embedder), f"{folder} has another embedder"
     )
     return {
         room: (own.backend, line.slope, line.offset) for room, line in lines.items() if (own := line.system.vectors)

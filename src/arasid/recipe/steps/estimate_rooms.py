@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid.arrays import chunks
 from arasid.recipe.data.datadir import Utterance, read_data_dir
 from arasid.recipe.data.keys import join
 from arasid.recipe.data.sources import load_readable
@@ -18,6 +17,7 @@ from arasid.recipe.products.models import load_product
 from arasid.recipe.report.resampling import Draws, number_speakers
 from arasid.recipe.report.results import Result, count_result, groups_and_means, is_mean, write_results
 from arasid.rooms.blind import RoomEstimate, RoomEstimator, rt_class
+from arasid.util.arrays import chunks
 
 
 def estimate_chunk(

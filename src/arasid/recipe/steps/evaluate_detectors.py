@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid.arrays import RATE, Array, pick, pieces, seeded
 from arasid.audio.files import audio_files, read_audio
 from arasid.conversation.turns import CELL, CHUNK, WINDOW
 from arasid.errors import require
+from arasid.formats.labels import read_labels
 from arasid.frontend.overlap import OverlapDetector
 from arasid.frontend.quality import DETECTION, measure_quality, without_long_pauses
 from arasid.recipe.data.datadir import by_speaker, read_data_dir
@@ -20,7 +20,7 @@ from arasid.recipe.products.models import load_product
 from arasid.recipe.report.results import count_line, write_results
 from arasid.rooms.noise import add_noise, excerpt, machine_noise
 from arasid.rooms.response import reverberate
-from arasid.study.labels import read_labels
+from arasid.util.arrays import RATE, Array, pick, pieces, seeded
 
 SNR_DB = 25
 

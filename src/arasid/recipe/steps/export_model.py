@@ -4,14 +4,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from arasid import storage
 from arasid.errors import require
 from arasid.frontend.overlap import OverlapDetector
 from arasid.recipe.data.conf import read_conf
 from arasid.recipe.engine.parallel import Launcher
 from arasid.recipe.engine.step import making
+from arasid.recipe.products.household_trials import collect_trials
 from arasid.recipe.products.models import checked_system, load_product, load_vector_system
-from arasid.recipe.products.world_trials import collect_trials
 from arasid.recipe.report.calibration import part_lines, threshold_lines
 from arasid.recipe.report.results import write_results
 from arasid.rooms.banks import NO_BANK, Bank
@@ -19,6 +18,7 @@ from arasid.rooms.blind import RoomEstimator
 from arasid.scoring.calibration import WINDOW_TERMS
 from arasid.scoring.decision import Thresholds
 from arasid.scoring.fusion import Fusion
+from arasid.storage import folders
 from arasid.systems.model import Model
 from arasid.systems.shipped import MeasuredNetwork
 from arasid.training.calibration import fit_thresholds, left_out_outcomes, wary_of_narrow_band
@@ -90,7 +90,7 @@ def run(
         rounded = for_shipping and probe is None
         if speakers:
             # Scored as it will be stored, so that the calibration sees the rounded weights.
-            storage.save(step.scratch / "model", exported, compact=rounded)
+            folders.save(step.scratch / "model", exported, compact=rounded)
             worlds = collect_trials(step, step.scratch / "model", speakers, settings.calibration_windows, rooms, noise)
             if not settings.enrolment_terms:
                 worlds = [replace(world, qualities=world.qualities[..., :WINDOW_TERMS]) for world in worlds]
@@ -106,6 +106,6 @@ def run(
                 guests = wary_of_narrow_band(guests, outcomes, settings.narrow_band_rate)
             exported = replace(exported, calibration=calibration, guest_threshold=guests)
         if probe is None:
-            storage.save(step.output, exported, compact=rounded)
+            folders.save(step.output, exported, compact=rounded)
         else:
-            storage.save(step.output, MeasuredNetwork.of(exported, probe))
+            folders.save(step.output, MeasuredNetwork.of(exported, probe))

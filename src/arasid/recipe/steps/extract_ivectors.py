@@ -5,7 +5,6 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from arasid.arrays import Array, chunks
 from arasid.embedders.statistics import baum_welch
 from arasid.errors import ArasidError
 from arasid.frontend.settings import FrontEnd
@@ -17,6 +16,7 @@ from arasid.recipe.engine.step import making
 from arasid.recipe.products.features import Stored, segments, stored_features
 from arasid.recipe.products.models import check_product, load_vector_system
 from arasid.recipe.products.vectors import IVECTOR, write_vectors
+from arasid.util.arrays import Array, chunks
 
 
 def extract_chunk(

@@ -8,9 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid.arrays import Array, chunks
 from arasid.errors import require
-from arasid.files import write_text
 from arasid.recipe.data.conf import read_conf
 from arasid.recipe.data.datadir import Utterance, by_speaker, read_data_dir
 from arasid.recipe.data.keys import join, parse_keys
@@ -26,6 +24,8 @@ from arasid.rooms.banks import Bank
 from arasid.scoring.fusion import TABLE_4, Fusion
 from arasid.scoring.metrics import margins
 from arasid.systems.base import EmbeddingScorer
+from arasid.util.arrays import Array, chunks
+from arasid.util.files import write_text
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from arasid.arrays import pick, seeded
 from arasid.errors import require
 from arasid.recipe.data.conf import read_conf
 from arasid.recipe.data.datadir import Utterance, data_tables, read_data_dir
@@ -14,6 +13,7 @@ from arasid.recipe.data.room_sets import StoredRoom, read_rooms, recordings_in
 from arasid.recipe.data.sources import Copy, with_durations
 from arasid.recipe.data.tables import write_table
 from arasid.recipe.engine.step import making, report_skipped
+from arasid.util.arrays import pick, seeded
 
 
 @dataclass(frozen=True)

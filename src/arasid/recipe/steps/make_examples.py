@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid.arrays import RATE, chunks, pieces
 from arasid.errors import require
 from arasid.recipe.data.conf import read_conf
 from arasid.recipe.data.datadir import Utterance, by_speaker
@@ -16,6 +15,7 @@ from arasid.recipe.engine.parallel import Launcher
 from arasid.recipe.engine.step import making
 from arasid.recipe.products.voices import write_voice
 from arasid.training.voices import TRACT_SCALES, scale_formants, without_pauses
+from arasid.util.arrays import RATE, chunks, pieces
 
 SPEAKERS_A_JOB = 14
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from arasid.arrays import chunks
 from arasid.frontend.pipeline import extract
 from arasid.frontend.settings import FrontEnd
 from arasid.recipe.data.archives import write_archive
@@ -15,6 +14,7 @@ from arasid.recipe.data.tables import write_table
 from arasid.recipe.engine.parallel import Launcher
 from arasid.recipe.engine.stamps import FEATURES
 from arasid.recipe.engine.step import making, report_skipped
+from arasid.util.arrays import chunks
 
 Tables = dict[str, dict[str, object]]
 

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid.arrays import Array, seeded
 from arasid.errors import require
 from arasid.recipe.data.conf import read_conf
 from arasid.recipe.data.room_sets import read_recordings, write_rooms
@@ -13,6 +12,7 @@ from arasid.recipe.engine.step import making
 from arasid.rooms.response import rt_name
 from arasid.rooms.shoebox import place, random_room, shoebox_response
 from arasid.rooms.statistical import through_microphone
+from arasid.util.arrays import Array, seeded
 
 MICROPHONE_RINGING = 256  # samples, either side of a click
 

@@ -3,9 +3,7 @@
 import os
 from pathlib import Path
 
-from arasid.arrays import Array
 from arasid.errors import require
-from arasid.files import atomic_file
 from arasid.recipe.data.tables import read_table
 from arasid.recipe.data.trials import join_scores, read_trials
 from arasid.recipe.products.stored_vectors import sources_behind
@@ -13,6 +11,8 @@ from arasid.recipe.report.det import plot_det
 from arasid.recipe.report.results import condition_groups
 from arasid.recipe.report.verification import det_curve
 from arasid.scoring.metrics import verification_figures
+from arasid.util.arrays import Array
+from arasid.util.files import atomic_file
 
 FORMATS = (".png", ".pdf", ".svg")
 

@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 
 from arasid.errors import require
-from arasid.files import atomic_file, atomic_folder, read_text, write_text
 from arasid.recipe.data.keys import parse_keys
 from arasid.recipe.engine.stamps import check_fresh
 from arasid.recipe.report import det, plots
@@ -38,6 +37,7 @@ from arasid.recipe.report.settings import (
     published,
     recorded_command,
 )
+from arasid.util.files import atomic_file, atomic_folder, read_text, write_text
 
 log = logging.getLogger(__name__)
 

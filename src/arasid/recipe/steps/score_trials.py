@@ -9,7 +9,6 @@ from typing import Literal
 
 import numpy as np
 
-from arasid.arrays import Array
 from arasid.errors import ArasidError, require
 from arasid.recipe.data.audio_roots import files_by_speaker, listed_files
 from arasid.recipe.data.conf import read_conf
@@ -29,6 +28,7 @@ from arasid.recipe.report.results import write_results
 from arasid.scoring.backends import Backend, Cosine
 from arasid.training.backends import BackendSettings
 from arasid.training.trial_backends import calibrated_backend
+from arasid.util.arrays import Array
 
 log = logging.getLogger(__name__)
 

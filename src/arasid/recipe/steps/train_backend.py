@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid import storage
 from arasid.recipe.data.conf import read_conf
 from arasid.recipe.data.speakers import speakers_in
 from arasid.recipe.engine.step import making
 from arasid.recipe.products.models import check_product, load_vector_system
 from arasid.recipe.products.vectors import read_labelled_vectors
+from arasid.storage import folders
 from arasid.training.backends import BackendSettings, train_backend
 
 
@@ -22,6 +22,6 @@ def run(
     with making("train_backend", output, [system, vectors, config, held_out], settings) as step:
         _, rows, speakers = read_labelled_vectors(vectors, loaded.embedder)
         kept = ~np.isin(speakers, sorted(speakers_in(held_out)))
-        storage.save(
+        folders.save(
             step.output, replace(loaded, backend=train_backend(loaded.backend, rows[kept], speakers[kept], settings))
         )

@@ -5,8 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid import storage
-from arasid.arrays import RATE, Array, seeded
 from arasid.embedders.pretrained import OwnEmbedder
 from arasid.errors import require
 from arasid.recipe.data.conf import read_conf
@@ -15,8 +13,10 @@ from arasid.recipe.engine.step import making
 from arasid.recipe.products.models import load_product
 from arasid.recipe.products.voices import read_voices
 from arasid.scoring.nap import Nap, NapWithVoiceprints, speaker_means
+from arasid.storage import folders
 from arasid.systems.vector import VectorSystem
 from arasid.training.examples import Studio
+from arasid.util.arrays import RATE, Array, seeded
 
 MOST_SPEAKERS, CLIP = 1000, 3 * RATE
 
@@ -63,4 +63,4 @@ def run(
         clips = (studio.hear([voices.say_with_pause(speaker, 1, rng, CLIP)], rng) for speaker in speakers.tolist())
         vectors = np.stack(list(map(embedder.embed_pieces, clips)))
         backend = fit_backend(vectors, speakers, np.array(voices.corpora)[speakers], settings)
-        storage.save(step.output, VectorSystem(embedder, backend, settings.room_seconds))
+        folders.save(step.output, VectorSystem(embedder, backend, settings.room_seconds))

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid import storage
 from arasid.errors import require
 from arasid.recipe.data.conditions import copies_for, enrolment_rooms, segment_of
 from arasid.recipe.data.conf import read_conf
@@ -16,6 +15,7 @@ from arasid.recipe.engine.step import making
 from arasid.recipe.products.models import check_product, load_product, load_vector_system
 from arasid.recipe.products.vectors import read_labelled_vectors
 from arasid.rooms.blind import RoomEstimator
+from arasid.storage import folders
 from arasid.systems.multicondition import Condition, MultiConditionSystem, condition_ranges
 from arasid.training.backends import BackendSettings, train_backend
 from arasid.training.conditions import calibrate
@@ -49,4 +49,4 @@ def run(
             own = replace(loaded, backend=train_backend(loaded.backend, rows, speakers, settings))
             calibrated = calibrate(own, [segment for segment in segments if segment.speaker in held])
             conditions.append(Condition(name, rt60s, {loaded.name: calibrated}))
-        storage.save(step.output, MultiConditionSystem(by_time, blind, tuple(conditions), kind=loaded.name))
+        folders.save(step.output, MultiConditionSystem(by_time, blind, tuple(conditions), kind=loaded.name))

@@ -9,7 +9,6 @@ from typing import Literal
 
 import numpy as np
 
-from arasid import storage
 from arasid.errors import require
 from arasid.frontend.settings import FrontEnd
 from arasid.models.ivector import ExtractorSettings
@@ -24,6 +23,7 @@ from arasid.recipe.engine.step import making
 from arasid.recipe.products.features import Stored, segments, stored_features
 from arasid.recipe.products.models import load_product
 from arasid.rooms.blind import RoomEstimator
+from arasid.storage import folders
 from arasid.systems.multicondition import Condition, MultiConditionSystem, condition_ranges
 from arasid.training.backends import BackendSettings
 from arasid.training.conditions import train_condition
@@ -101,4 +101,4 @@ def run(
         lda = np.min([shape for _, shape in trained], axis=0)
         if lda[0] < settings.ivector_dim or lda[1] < min(settings.lda_dim, settings.ivector_dim):
             log.warning("i-vectors and LDA are capped at %d and %d dimensions: all that the data supports", *lda)
-        storage.save(step.output, MultiConditionSystem(by_time, blind, tuple(own for own, _ in trained)))
+        folders.save(step.output, MultiConditionSystem(by_time, blind, tuple(own for own, _ in trained)))

@@ -9,8 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid import storage
-from arasid.arrays import chunks
 from arasid.embedders.ivector import IvectorEmbedder
 from arasid.embedders.statistics import baum_welch
 from arasid.models.ivector import BATCH, Extractor, ExtractorSettings, ExtractorSums
@@ -20,8 +18,10 @@ from arasid.recipe.engine.stamps import FEATURES
 from arasid.recipe.engine.step import making
 from arasid.recipe.products.features import Stored, segments, stored_features
 from arasid.recipe.products.models import load_product
+from arasid.storage import folders
 from arasid.systems.gmm import GmmSystem
 from arasid.systems.vector import VectorSystem
+from arasid.util.arrays import chunks
 
 log = logging.getLogger(__name__)
 
@@ -59,4 +59,4 @@ def run(ubm: Path, data: Path, extractor: Path, *, launcher: Launcher, config: P
             log.info(
                 "pass %d of %d: objective %.3f a segment", number, settings.num_iters, sums.objective / sums.utterances
             )
-        storage.save(step.output, VectorSystem(IvectorEmbedder(system.front_end, system.ubm, model)))
+        folders.save(step.output, VectorSystem(IvectorEmbedder(system.front_end, system.ubm, model)))

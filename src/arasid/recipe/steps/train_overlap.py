@@ -5,9 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid import storage
-from arasid.arrays import Array
-from arasid.extras import needing_extra
 from arasid.frontend.overlap import OverlapDetector
 from arasid.models.network import Network
 from arasid.recipe.data.conf import read_conf
@@ -15,7 +12,10 @@ from arasid.recipe.data.datadir import read_data_dir
 from arasid.recipe.data.speakers import Cast, casts, total_seconds, training_utterances
 from arasid.recipe.engine.parallel import Launcher
 from arasid.recipe.engine.step import making
+from arasid.storage import folders
 from arasid.training.overlap import OverlapSettings, examples, single_voice_logits
+from arasid.util.arrays import Array
+from arasid.util.extras import needing_extra
 
 with needing_extra("training a network", "train"):
     from arasid.training.overlap_network import fit_network
@@ -49,4 +49,4 @@ def run(
         checks = casts("overlap thresholds", read_data_dir(held_out), max(100, count // 10), noise)
         logits = np.concatenate(list(step.jobs.map("thresholds", partial(try_single_voices, network), checks)))
         thresholds = np.quantile(logits, 1 - settings.false_rate, axis=0)
-        storage.save(step.output, OverlapDetector(network, tuple(thresholds.tolist())))
+        folders.save(step.output, OverlapDetector(network, tuple(thresholds.tolist())))

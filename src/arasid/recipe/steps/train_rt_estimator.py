@@ -6,8 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid import storage
-from arasid.arrays import Array
 from arasid.audio.files import read_audio
 from arasid.recipe.data.conf import read_conf
 from arasid.recipe.data.room_sets import StoredRoom, read_rooms
@@ -15,7 +13,9 @@ from arasid.recipe.data.speakers import Cast, casts, total_seconds, training_utt
 from arasid.recipe.engine.parallel import Launcher
 from arasid.recipe.engine.step import making
 from arasid.rooms.blind import RoomEstimator
+from arasid.storage import folders
 from arasid.training.room_estimator import EstimatorSettings, examples
+from arasid.util.arrays import Array
 
 LONGEST_RT60 = 2.5
 
@@ -42,4 +42,4 @@ def run(
     with making("train_rt_estimator", estimator, [data, rooms, noise, held_out, config], settings, launcher) as step:
         count = min(settings.num_examples, max(200, round(total_seconds(utterances) / 2)))
         features, rt60s = zip(*step.jobs.map("examples", work, casts("rt", utterances, count, noise)), strict=True)
-        storage.save(step.output, RoomEstimator.fit(np.concatenate(features), np.concatenate(rt60s)))
+        folders.save(step.output, RoomEstimator.fit(np.concatenate(features), np.concatenate(rt60s)))

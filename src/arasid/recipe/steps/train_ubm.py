@@ -8,8 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid import storage
-from arasid.arrays import chunks, seeded
 from arasid.frontend.settings import FrontEnd
 from arasid.models.gmm import Gmm, Statistics
 from arasid.models.ubm_training import UbmSettings, train_ubm
@@ -18,7 +16,9 @@ from arasid.recipe.engine.parallel import Launcher
 from arasid.recipe.engine.stamps import FEATURES
 from arasid.recipe.engine.step import making
 from arasid.recipe.products.features import Stored, stored_features
+from arasid.storage import folders
 from arasid.systems.gmm import GmmSystem
+from arasid.util.arrays import chunks, seeded
 
 MOST_SHARDS = 32
 SAMPLED_UTTERANCES = 50
@@ -66,4 +66,4 @@ def run(
             return reduce(add, step.jobs.map(f"accumulate.{next(passes)}", work, shards, keep=False))
 
         gmm = train_ubm(accumulate, sum(shape[0] for shape in shapes), shapes[0][1], settings)
-        storage.save(step.output, GmmSystem(front_end, gmm, settings.relevance))
+        folders.save(step.output, GmmSystem(front_end, gmm, settings.relevance))

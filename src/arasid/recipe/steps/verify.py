@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid.arrays import Array, chunks
 from arasid.recipe.data.datadir import Utterance, by_speaker, read_data_dir
 from arasid.recipe.data.keys import join, parse_keys
 from arasid.recipe.data.populations import populations
@@ -26,6 +25,7 @@ from arasid.rooms.banks import NO_BANK
 from arasid.rooms.blind import RoomEstimate
 from arasid.systems.base import EmbeddingScorer, System
 from arasid.systems.multicondition import true_room
+from arasid.util.arrays import Array, chunks
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
-from arasid.arrays import RATE, chunks
 from arasid.audio.files import encode_audio
 from arasid.errors import require
 from arasid.recipe.data.datadir import Utterance, data_tables, read_data_dir
@@ -13,6 +12,7 @@ from arasid.recipe.data.sources import load_readable
 from arasid.recipe.data.tables import write_table
 from arasid.recipe.engine.parallel import Launcher
 from arasid.recipe.engine.step import making, report_skipped
+from arasid.util.arrays import RATE, chunks
 
 
 def write_chunk(output: Path, final: Path, utterances: Sequence[Utterance]) -> tuple[list[Utterance], list[str]]:

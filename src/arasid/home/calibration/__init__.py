@@ -1,0 +1,1 @@
+"""Fitting a home's threshold to its room."""

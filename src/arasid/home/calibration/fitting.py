@@ -1,0 +1,131 @@
+"""`arasid calibrate`: moves a home's threshold as far as labelled recordings from its real room justify."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import groupby, product
+
+import numpy as np
+
+from arasid.audio.copies import shares_audio
+from arasid.conversation.household import Household
+from arasid.errors import ArasidError, require
+from arasid.frontend.quality import without_long_pauses
+from arasid.home.store.manifest import Person
+from arasid.scoring.decision import LLR_MIN_DIFFERENCE
+from arasid.scoring.guests import GUEST_RATE
+from arasid.scoring.room import ErrorRates, RoomTrials, error_rates, fit_shift, stranger_margins
+from arasid.util.arrays import RATE, Array, pieces
+from arasid.util.threads import in_order
+
+log = logging.getLogger(__name__)
+
+WINDOW = 5 * RATE
+
+
+@dataclass(frozen=True)
+class Labelled:
+    talker: str
+    source: str
+    samples: Array
+
+
+@dataclass(frozen=True)
+class CalibrationReport:
+    windows: int
+    before: ErrorRates
+    after: ErrorRates
+    """The same windows, at the threshold that is stored."""
+    shift: float
+
+
+def recorded_members(members: Sequence[Person], talkers: Sequence[str]) -> tuple[Person, ...]:
+    """Only these count: a member who enrols later may be one of the calibration's guests under another name."""
+    return tuple(member for member in members if member.name in talkers)
+
+
+def room_trials(household: Household, recordings: Sequence[Labelled]) -> RoomTrials:
+    """Every window of one voice at a time."""
+    model, columns = household.model, {name: column for column, name in enumerate(household.names)}
+
+    def row(item: tuple[int, Array]) -> tuple[object, ...]:
+        number, window = item
+        segment, talker = model.embed(window), recordings[number].talker
+        if not segment or (model.overlap and model.overlap.excess(without_long_pauses(window)) > 0):
+            return ()
+        return *household.scorer.calibrated(segment), columns.get(talker, -1), talker, number
+
+    windows = ((number, window) for number, own in enumerate(recordings) for window in pieces(own.samples, WINDOW))
+    rows = list(filter(None, in_order(row, windows)))
+    require(rows, "the calibration recordings hold no speech")
+    return RoomTrials(*map(np.array, zip(*rows, strict=True)))
+
+
+def _mislabelled(trials: RoomTrials) -> dict[int, int]:
+    """The numbers of the recordings that seem to be another member's, each with that member.
+
+    Such a recording sounds as like that member as their own do, and clearly more than like its talker. A guest has no
+    model, and may be a look-alike: theirs must clearly outdo the member's own.
+    """
+    found = {}
+    for number in np.unique(trials.recording):
+        rows = trials.recording == number
+        scores, own = np.median(trials.scores[rows], axis=0), trials.member[rows][0]
+        best = int(scores.argmax())
+        theirs = trials.scores[trials.member == best, best]
+        low, usual = np.quantile(theirs, [0.25, 0.5]) if len(theirs) else (0, np.inf)
+        if scores[best] > max(0, low, (scores[own] if own >= 0 else usual) + LLR_MIN_DIFFERENCE):
+            found[int(number)] = best
+    return found
+
+
+def _doubts(household: Household, recordings: Sequence[Labelled], found: dict[int, int]) -> str:
+    return "; ".join(
+        f"{recordings[number].source} is filed as {recordings[number].talker} and sounds like {household.names[member]}"
+        for number, member in found.items()
+    )
+
+
+def refit_shift(household: Household, recordings: Sequence[Labelled]) -> float:
+    """For recordings that a home holds already. Those that seem mislabelled are left out."""
+    trials = room_trials(household, recordings)
+    if found := _mislabelled(trials):
+        log.warning("%s, so calibration goes without it", _doubts(household, recordings, found))
+    guests = household.model.guest_threshold
+    return fit_shift(guests, trials.rows(~np.isin(trials.recording, list(found)))) if guests else 0.0
+
+
+def refuse_enrolments(recordings: Sequence[Labelled], enrolments_of: Callable[[str], Sequence[Array]]) -> None:
+    """What someone was enrolled from scores far too well for them, and says nothing of the room."""
+    for talker, own in groupby(sorted(recordings, key=lambda r: r.talker), lambda r: r.talker):
+        for take, recording in product(enrolments_of(talker), own):
+            require(
+                not shares_audio(recording.samples, take),
+                f"{recording.source} holds speech that {talker} was enrolled from. "
+                "Calibrate on other recordings, made in the room; nothing was stored",
+            )
+
+
+def calibrate(household: Household, recordings: Sequence[Labelled], guest_rate: float | None) -> CalibrationReport:
+    """Raises `ArasidError` unless the fit is fit to be stored. `household` has no shift of its own."""
+    guests = household.model.guest_threshold
+    if guests is None:
+        raise ArasidError("this home's model has fixed thresholds, and is never tuned")
+    trials = room_trials(household, recordings)
+    require(
+        (trials.member >= 0).any() and len(set(trials.talker)) > 1,
+        "calibration needs speech of a member, and of someone else",
+    )
+    found = _mislabelled(trials)
+    require(not found, f"{_doubts(household, recordings, found)}. Check the labels; nothing was stored")
+    shift, rate = fit_shift(guests, trials), GUEST_RATE if guest_rate is None else guest_rate
+    if shift > 0:
+        worst = recordings[trials.recording[stranger_margins(guests, trials, rate).argmax()]]
+        log.warning(
+            "the threshold rises above all because %s sounds like a member. If it is not all %s, "
+            "mend its label and calibrate again",
+            worst.source,
+            worst.talker,
+        )
+    before, after = (error_rates(guests, trials, rate, own) for own in (0, shift))
+    return CalibrationReport(len(trials.scores), before, after, shift)

@@ -1,0 +1,1 @@
+"""Choosing speech, checking it, and adding it to a person."""

@@ -1,0 +1,1 @@
+"""Publishes answers to a broker."""

@@ -1,0 +1,1 @@
+"""Tells a voice assistant who gave each command."""

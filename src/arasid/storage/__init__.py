@@ -1,0 +1,1 @@
+"""Trained things on disk: their stored names, model folders, and the hub."""

@@ -1,0 +1,1 @@
+"""What only opens the formats of earlier releases."""

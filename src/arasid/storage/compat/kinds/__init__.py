@@ -1,0 +1,1 @@
+"""Embedders and back ends that only model folders of earlier releases hold."""
