@@ -14,7 +14,7 @@ import numpy as np
 
 from arasid import ArasidError, Home
 from arasid.audio.files import read_audio
-from arasid.formats.labels import Span, audacity_line
+from arasid.formats.labels import Label, audacity_line
 from arasid.util.arrays import RATE
 from benchmarks.common.frames import FRAMES_A_SECOND, frame_counts, intervals_of, true_frames
 
@@ -39,7 +39,7 @@ def second_half_counts(talk: Path, scratch: Path, choice: dict) -> np.ndarray:
     truth, audio = true_frames(talk), read_audio(talk / "talk.wav")
     half = len(audio) // RATE // 2 * FRAMES_A_SECOND
     spans = [
-        Span(*np.divide(run, FRAMES_A_SECOND), name)
+        Label(*np.divide(run, FRAMES_A_SECOND), name)
         for name, frames in truth.items()
         for run in intervals_of(frames[:half])
     ]

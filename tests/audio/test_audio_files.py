@@ -352,4 +352,4 @@ def test_real_speech_lies_where_it_does_in_the_lossless_file(name, seconds, warn
 )
 def test_an_offset_is_clipping_only_where_it_reaches_the_ceiling(gain, offset, clipped):
     samples = voice(1, 5) / np.abs(voice(1, 5)).max()
-    assert sources.read_recording(np.clip(gain * samples + offset, -1, 1)).clipped is clipped
+    assert sources.read_source(np.clip(gain * samples + offset, -1, 1)).clipped is clipped

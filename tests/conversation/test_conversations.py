@@ -20,7 +20,7 @@ from arasid.conversation.answers import Answer
 from arasid.conversation.channels import talkers_in
 from arasid.conversation.live import LONGEST_MEMORY, Strangers
 from arasid.conversation.naming import live_turn_verdict, name_voices
-from arasid.conversation.pipeline import Live, Recording
+from arasid.conversation.pipeline import Live, Offline
 from arasid.conversation.segmenter import Steps
 from arasid.conversation.sound import FRAME, Sound, spectra_of
 from arasid.conversation.speech import SPEECH, shipped_detector
@@ -256,7 +256,7 @@ def pushed(family, talk):
             pipeline = (
                 Live(lambda: household, "-", 1, window=2.5 if kind == "windows" else None)
                 if live
-                else Recording(household, "-", 1, whole=kind == "whole")
+                else Offline(household, "-", 1, whole=kind == "whole")
             )
             found = [a for start, end in pairwise([0, *sorted(cuts), None]) for a in pipeline.push(audio[start:end])]
             text = json.dumps([a.as_dict() for a in found + (pipeline.pause() if live else pipeline.close())])

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from arasid import ArasidError, Home
 from arasid.audio.files import read_channels
-from arasid.formats.labels import Span, read_labels
+from arasid.formats.labels import Label, read_labels
 from arasid.frontend.settings import FrontEnd
 from arasid.models.ivector import ExtractorSettings
 from arasid.models.ubm_training import UbmSettings
@@ -81,11 +81,11 @@ FILES = {
     "audacity": (read_labels, "0.5\t2,5\tann\n\\\t100\t200\n"),
     "srt labels": (read_labels, "1\n00:00:00,500 --> 00:00:02,500\nann\n\n2\n00:00:03,000 --> 00:00:04,000\nbo\n"),
     "rolling captions": (
-        lambda path: with_names(read_transcript(path), [Span(0, 2, "ann"), Span(2, 4, "bo")]),
+        lambda path: with_names(read_transcript(path), [Label(0, 2, "ann"), Label(2, 4, "bo")]),
         "WEBVTT\n\n00:00.000 --> 00:02.000\n<v bo>a<00:01.000> b\n\n00:02.000 --> 00:04.000\na b\n<v Di>c</v>\n",
     ),
     "tokens": (
-        lambda path: with_names(read_transcript(path), [Span(0, 2, "ann")]),
+        lambda path: with_names(read_transcript(path), [Label(0, 2, "ann")]),
         '{"transcription":[{"offsets":{"from":0,"to":9},"tokens":[{"text":"a","offsets":{"from":0,"to":9}}]}]}',
     ),
     "microphones": (read_microphones, 'mic;distance (cm)\n1;"50"\n2;1,5 m\n'),

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from arasid import ArasidError
-from arasid.formats.labels import Span, alone, audacity_line, read_labels, respelt
+from arasid.formats.labels import Label, alone, audacity_line, read_labels, respelt
 
-SPANS = [Span(0.5, 2.5, "Ann Lee"), Span(2.25, 4.0, "Zoë")]
+SPANS = [Label(0.5, 2.5, "Ann Lee"), Label(2.25, 4.0, "Zoë")]
 AUDACITY = "0.500000\t2.500000\tAnn Lee\n2.250000\t4.000000\tZoë\n"
 RTTM = "SPEAKER f 1 0.5 2 <NA> <NA> Ann%20Lee <NA> <NA>\nSPEAKER f 1 2.25 1.75 <NA> <NA> Zoë <NA> <NA>\n"
 SRT = "1\n00:00:00,500 --> 00:00:02,500\nAnn Lee\n\n2\n00:00:02,250 --> 00:00:04,000\nZoë\n\n"
@@ -84,14 +84,14 @@ def test_labels_that_a_spreadsheet_saved_as_csv(tmp_path, text):
 
 def test_the_recordings_name_chooses_among_an_rttms_files(tmp_path):
     path = saved(tmp_path, RTTM + "SPEAKER day%202 1 7 1 <NA> <NA> Bo <NA> <NA>\n")
-    assert read_labels(path, "week/day 2.flac") == [Span(7, 8, "Bo")]
+    assert read_labels(path, "week/day 2.flac") == [Label(7, 8, "Bo")]
     with pytest.raises(ArasidError, match="labels 2 recordings"):
         read_labels(path, "other.wav")
 
 
 def test_letter_case_tells_people_apart_only_where_both_are_known():
     def names(typed, known):
-        return [span.name for span in respelt([Span(0, 1, name) for name in typed], known, "labels.txt")]
+        return [span.name for span in respelt([Label(0, 1, name) for name in typed], known, "labels.txt")]
 
     assert names(["ann", "ANN", "Bo", "bo"], {"Ann"}) == ["Ann", "Ann", "Bo", "Bo"]
     assert names(["ann\xa0lee", "Ann  Lee"], {"Ann Lee"}) == ["Ann Lee"] * 2
@@ -102,7 +102,7 @@ def test_letter_case_tells_people_apart_only_where_both_are_known():
 
 @given(st.lists(st.tuples(st.integers(0, 30), st.integers(1, 9), st.sampled_from(["a", "b c", "é"])), min_size=1))
 def test_written_labels_read_back_and_a_person_is_alone_where_a_grid_says_so(tmp_path_factory, drawn):
-    spans = sorted(Span(start, start + length, name) for start, length, name in drawn)
+    spans = sorted(Label(start, start + length, name) for start, length, name in drawn)
     assert read_labels(saved(tmp_path_factory.getbasetemp(), "\n".join(map(audacity_line, spans)))) == spans
     own, others, found = np.zeros((3, 40), int)
     for start, end, name in spans:
@@ -122,7 +122,7 @@ def test_audacitys_subtitles_are_labels(tmp_path, text, habit):
 @pytest.mark.parametrize("text", [SRT, VTT], ids=["srt", "vtt"])
 def test_each_of_audacitys_tracks_begins_again_and_has_no_escapes(tmp_path, text):
     second = text.replace("Ann Lee", "").replace("Zoë", "R&D <b>")
-    more = [Span(0.5, 2.5, "undecided"), Span(2.25, 4, "R&D <b>")]
+    more = [Label(0.5, 2.5, "undecided"), Label(2.25, 4, "R&D <b>")]
     assert read_labels(saved(tmp_path, text + second)) == sorted(SPANS + more)
 
 
@@ -134,7 +134,7 @@ def test_an_rttm_of_one_recording_must_name_it_unless_it_was_renamed(tmp_path):
 
 
 def test_a_decision_is_not_respelt_as_a_member():
-    spans = [Span(0, 1, name) for name in ("Unknown", "unknown", "Overlap")]
+    spans = [Label(0, 1, name) for name in ("Unknown", "unknown", "Overlap")]
     assert [span.name for span in respelt(spans, {"Unknown"}, "labels.txt")] == ["Unknown", "unknown", "overlap"]
     with pytest.raises(ArasidError, match="UNKNOWN may be Unknown or unknown"):
-        respelt([Span(0, 1, "UNKNOWN")], {"Unknown"}, "labels.txt")
+        respelt([Label(0, 1, "UNKNOWN")], {"Unknown"}, "labels.txt")

@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 
 from arasid import ArasidError, Home
 from arasid.audio.files import audio_files
-from arasid.formats.labels import Span
+from arasid.formats.labels import Label
 from arasid.study.talkers import Talkers
 from arasid.study.transcripts import read_transcript, with_names
 
-SPANS = [Span(0, 2, "Ann"), Span(2.2, 6, "Bo"), Span(8, 9, "guest-3")]
+SPANS = [Label(0, 2, "Ann"), Label(2.2, 6, "Bo"), Label(8, 9, "guest-3")]
 SRT = """7
 00:00:00,100 --> 00:00:01,900 X1:40 X2:600
 <i>Good evening,</i>
@@ -125,7 +125,7 @@ def test_subtitles_gain_names_and_keep_all_else(tmp_path, save):
 
 
 def test_names_stay_text(tmp_path):
-    spans = [Span(0, 9, name := 'R&D <b>{\\an8}"x" --> y')]
+    spans = [Label(0, 9, name := 'R&D <b>{\\an8}"x" --> y')]
     cues = webvtt.from_string(named(tmp_path, VTT, spans).text)
     assert [html.unescape(cue.voice) for cue in cues] == [name] * 2
     assert not set("<>{}\\") & set(re.search(r"^\[R&D.*\]: ", named(tmp_path, SRT, spans).text, re.M)[0])
@@ -167,7 +167,7 @@ def test_a_damaged_transcript_is_named_or_refused(tmp_path_factory, text, data):
 
 @given(st.lists(st.tuples(st.integers(0, 30), st.integers(1, 20), st.sampled_from("abc"))), st.integers(0, 40))
 def test_the_name_is_that_of_the_longest_overlap(drawn, start):
-    spans = [Span(first, first + length, name) for first, length, name in drawn]
+    spans = [Label(first, first + length, name) for first, length, name in drawn]
     shared = {n: sum(len({*range(a, b)} & {*range(start, start + 5)}) for a, b, m in spans if m == n) for n in "abc"}
     if max(shared.values()):
         assert shared[Talkers(spans).of((start, start + 5))] == max(shared.values())

@@ -9,7 +9,7 @@ from pathlib import Path
 from arasid.conversation.answers import Answer
 from arasid.errors import require
 from arasid.formats.answers import csv_header, csv_line, json_line
-from arasid.formats.labels import audacity_line, spans_of
+from arasid.formats.labels import audacity_line, labels_of
 from arasid.formats.rttm import check_file_ids, rttm_line
 
 Printer = Callable[[Answer], None]
@@ -38,14 +38,14 @@ def rttm_printer(files: Sequence[str], *, per_channel: bool) -> Printer:
     check_file_ids(files)
 
     def write(answer: Answer) -> None:
-        for span in spans_of([answer]):
+        for span in labels_of([answer]):
             print(rttm_line(answer.file, answer.channel if per_channel else 0, span))
 
     return write
 
 
 def print_label(answer: Answer) -> None:
-    for span in spans_of([answer]):
+    for span in labels_of([answer]):
         print(audacity_line(span))
 
 

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 USUAL_WINDOW_S = 5.0
 
 
-class Recording:
+class Offline:
     """Takes blocks (samples, channels) at 16 kHz. The answers do not depend on how the blocks were cut."""
 
     def __init__(
@@ -68,7 +68,7 @@ class Recording:
 
 
 class Live:
-    """As `Recording`, but it answers when an utterance ends, or for each `window` of seconds if one is given.
+    """As `Offline`, but it answers when an utterance ends, or for each `window` of seconds if one is given.
 
     `members` is asked at every step, so that changes to the home are picked up. While it fails or gives None,
     nobody is named and time goes on.

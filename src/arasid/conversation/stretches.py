@@ -115,7 +115,7 @@ class CutUtterance:
         self.end = utterance.start + self._spans[-1][1] * FRAME
         """The sample at which the last stretch ends."""
         # A second is too little to tell the room or the noise by, so an utterance's stretches share those terms.
-        self._terms = start(lambda: model.channel_terms(samples, measure_quality(samples)))
+        self._terms = start(lambda: model.acoustics(samples, measure_quality(samples)))
         self._vectors = [start(system.embedder.embed_pieces, [self._samples(*span)]) for span in self._spans]
 
     def _samples(self, first: int, last: int) -> Array:

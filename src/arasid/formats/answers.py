@@ -8,10 +8,8 @@ from collections.abc import Iterable, Sequence
 from arasid.conversation.answers import Answer
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
-FIRST_COLUMNS, LAST_COLUMNS = (
-    ("file", "channel", "start", "end", "decision", "speaker", "model"),
-    ("threshold", "voice"),
-)
+FIRST_COLUMNS = "file", "channel", "start", "end", "decision", "speaker", "model"
+LAST_COLUMNS = "threshold", "voice"
 
 
 def json_line(answer: Answer) -> str:

@@ -27,7 +27,7 @@ QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 SENTENCE = re.compile(r"(\S+\s+){3}\S|.*[.,?!\u3002\uff01\uff1f]$|.*\n")
 
 
-class Span(NamedTuple):
+class Label(NamedTuple):
     """Seconds from the start of the recording, and who speaks."""
 
     start: float
@@ -65,15 +65,15 @@ def _cells(line: str) -> list[str]:
     return cells
 
 
-def _audacity_span(cells: list[str], place: str) -> Span:
+def _audacity_span(cells: list[str], place: str) -> Label:
     require(len(cells) >= 2, f"{place}: expected a start, an end and a name, parted by tabs")
     start, end = (_seconds(text, place) for text in cells[:2])
     require(not any(cells[3:]), f"{place}: expected a start, an end and a name, and found more columns")
     require(start <= end, f"{place}: the label ends before it starts")
-    return Span(start, end, tidy_name("".join(cells[2:])))
+    return Label(start, end, tidy_name("".join(cells[2:])))
 
 
-def _subtitle_spans(text: str, path: Path) -> list[Span]:
+def _subtitle_spans(text: str, path: Path) -> list[Label]:
     """Audacity writes each label as a cue, with no escapes. A transcript has the same form, and is told by its text."""
     cues = Subtitles(text, path).cues
     said_once = [words for words, count in Counter(cue.text.strip() for cue in cues).items() if count == 1]
@@ -84,19 +84,19 @@ def _subtitle_spans(text: str, path: Path) -> list[Span]:
         require(cue.start <= cue.end, f"{cue.place}: the label ends before it starts")
         require(cue.end <= LATEST_S, f"{cue.place}: it is more than a year into the recording")
         require("\n" not in cue.text, f"{cue.place}: expected one line with a name, and found more")
-    return [Span(cue.start, cue.end, tidy_name(cue.text)) for cue in cues]
+    return [Label(cue.start, cue.end, tidy_name(cue.text)) for cue in cues]
 
 
-def _rttm_span(fields: list[str], place: str) -> Span:
+def _rttm_span(fields: list[str], place: str) -> Label:
     require(len(fields) >= 8, f"{place}: expected 'SPEAKER file channel start length <NA> <NA> name'")
     start, length = (_seconds(text, place) for text in fields[3:5])
     # A name typed with a space in it spills towards the last two fields.
     name = " ".join(word for word in fields[7 : max(8, len(fields) - 2)] if word != "<NA>")
-    return Span(start, start + length, tidy_name(unquote(name)))
+    return Label(start, start + length, tidy_name(unquote(name)))
 
 
-def _line_spans(text: str, path: Path) -> dict[tuple[str, str], list[Span]]:
-    recordings: dict[tuple[str, str], list[Span]] = {}
+def _line_spans(text: str, path: Path) -> dict[tuple[str, str], list[Label]]:
+    recordings: dict[tuple[str, str], list[Label]] = {}
     lines, width = text.split("\n"), 0
     for number, saved in enumerate(lines, 1):
         line = _unquoted(saved.strip())
@@ -115,7 +115,7 @@ def _line_spans(text: str, path: Path) -> dict[tuple[str, str], list[Span]]:
     return recordings
 
 
-def read_recordings(path: Path) -> dict[tuple[str, str], list[Span]]:
+def read_recordings(path: Path) -> dict[tuple[str, str], list[Label]]:
     """The spans of each file id and channel, in order of time. Audacity's labels have neither, and get ("", "")."""
     text = read_text(path)
     require("\0" not in text, f"{path} is not UTF-8 text; save it as UTF-8")
@@ -135,7 +135,7 @@ def _own_ids(ids: Collection[str], recording: Path) -> list[str]:
     ]
 
 
-def read_labels(path: Path, recording: str = "", *, renamed: bool = True) -> list[Span]:
+def read_labels(path: Path, recording: str = "", *, renamed: bool = True) -> list[Label]:
     """The spans of one recording. Its file name chooses among those of an RTTM that labels several.
 
     Unless it may have been `renamed`, an RTTM that labels just one must name it too.
@@ -198,7 +198,7 @@ class Spellings:
         return name
 
 
-def respelt(spans: Iterable[Span], known: set[str], place: object) -> list[Span]:
+def respelt(spans: Iterable[Label], known: set[str], place: object) -> list[Label]:
     """The spans with their `Spellings`, which are added to `known`."""
     spellings = Spellings(known)
     result = [span._replace(name=spellings.of(span.name, place)) for span in spans]
@@ -206,7 +206,7 @@ def respelt(spans: Iterable[Span], known: set[str], place: object) -> list[Span]
     return result
 
 
-def alone(spans: Collection[Span], name: str) -> list[tuple[float, float]]:
+def alone(spans: Collection[Label], name: str) -> list[tuple[float, float]]:
     """The stretches in which this person speaks and nobody else does."""
     edges = sorted((time, step, s.name == name) for s in spans for time, step in ((s.start, 1), (s.end, -1)))
     stretches: list[tuple[float, float]] = []
@@ -219,11 +219,11 @@ def alone(spans: Collection[Span], name: str) -> list[tuple[float, float]]:
     return stretches
 
 
-def spans_of(answers: Iterable[Answer]) -> list[Span]:
+def labels_of(answers: Iterable[Answer]) -> list[Label]:
     """The answers in which somebody speaks."""
-    return [Span(answer.start, answer.end, answer.label) for answer in answers if answer.decision != "no_speech"]
+    return [Label(answer.start, answer.end, answer.label) for answer in answers if answer.decision != "no_speech"]
 
 
-def audacity_line(span: Span) -> str:
+def audacity_line(span: Label) -> str:
     """One label, as Audacity exports it."""
     return f"{span.start:.6f}\t{span.end:.6f}\t{span.name}"

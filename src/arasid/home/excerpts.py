@@ -1,4 +1,4 @@
-"""One person's stretches, cut out of a recording of any length."""
+"""One person's intervales, cut out of a recording of any length."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -8,21 +8,20 @@ import numpy as np
 
 from arasid.audio.files import SUFFIXES
 from arasid.errors import ArasidError, require
-from arasid.formats.labels import Span, alone, folded, read_labels, respelt
-from arasid.home.sources import Recording, Source, name_of, open_source, read_recording
+from arasid.formats.labels import Label, alone, folded, read_labels, respelt
+from arasid.home.sources import Source, SourceAudio, name_of, open_source, read_source
 from arasid.util.arrays import RATE, Array
-
-Stretch = tuple[float, float]
+from arasid.util.intervals import Interval
 
 MOST_TAKEN_S = 300  # more adds nothing to a voice, and one recording should not use up a person's half hour
 FADE = RATE // 200
 OVERRUN_S = 1
 
 
-def longest(stretches: Sequence[Stretch], most_seconds: float) -> list[Stretch]:
+def longest(intervales: Sequence[Interval], most_seconds: float) -> list[Interval]:
     """In order of time. The longest are the least likely to be someone else's."""
     taken = []
-    for start, end in sorted(stretches, key=lambda stretch: stretch[0] - stretch[1]):
+    for start, end in sorted(intervales, key=lambda interval: interval[0] - interval[1]):
         if most_seconds > 0:
             taken.append((start, min(end, start + most_seconds)))
             most_seconds -= end - start
@@ -39,8 +38,8 @@ def joined(parts: Sequence[Array]) -> Array:
     return np.concatenate([faded(part) for part in parts])
 
 
-def cut(source: Source, groups: Sequence[Sequence[Stretch]], rate: int = RATE) -> tuple[list[Recording], float]:
-    """Each group's stretches joined, from its clearest channel, and the source's seconds. The source is read once."""
+def cut(source: Source, groups: Sequence[Sequence[Interval]], rate: int = RATE) -> tuple[list[SourceAudio], float]:
+    """Each group's intervales joined, from its clearest channel, and the source's seconds. The source is read once."""
     stream, position = open_source(source, rate), 0
     waiting = sorted((round(a * RATE), round(b * RATE), n) for n, group in enumerate(groups) for a, b in group)[::-1]
     empty = np.zeros((0, stream.channels), np.float32)
@@ -57,10 +56,10 @@ def cut(source: Source, groups: Sequence[Sequence[Stretch]], rate: int = RATE) -
         joined([empty, *(np.concatenate(part) for own, part in parts.items() if own[2] == number)])
         for number in range(len(groups))
     )
-    return [replace(read_recording(samples), name=name_of(source), excerpt=True) for samples in audio], position / RATE
+    return [replace(read_source(samples), name=name_of(source), excerpt=True) for samples in audio], position / RATE
 
 
-def overrun(spans: Sequence[Span], labels: Path, source: Source, seconds: float) -> str:
+def overrun(spans: Sequence[Label], labels: Path, source: Source, seconds: float) -> str:
     """A warning, if labels begin after the recording's `seconds` are over."""
     last = max(span.start for span in spans)
     past = f"{labels} has a label at {last:.1f} s, and {name_of(source)} ends at {seconds:.1f} s"
@@ -78,7 +77,7 @@ def _check_not_a_neighbours(labels: Path, recording: Path) -> None:
 
 def labelled(
     source: Source, rate: int, labels: Path, name: str, members: Collection[str], *, renamed: bool = False
-) -> tuple[Recording, list[str]]:
+) -> tuple[SourceAudio, list[str]]:
     """The person's speech where no other label overlaps it, and what there is to say about it."""
     has_name = isinstance(source, str | Path)
     spans = respelt(read_labels(labels, name_of(source), renamed=renamed or not has_name), {name, *members}, labels)
@@ -86,14 +85,14 @@ def labelled(
         _check_not_a_neighbours(labels, Path(name_of(source)))
     names = sorted({span.name for span in spans})
     require(name in names, f"{labels} has no label {name}; it has {', '.join(names[:12])}")
-    require(stretches := alone(spans, name), f"in {labels}, {name} always speaks together with someone else")
-    (recording,), seconds = cut(source, [longest(stretches, MOST_TAKEN_S)], rate)
+    require(intervales := alone(spans, name), f"in {labels}, {name} always speaks together with someone else")
+    (recording,), seconds = cut(source, [longest(intervales, MOST_TAKEN_S)], rate)
     past = overrun(spans, labels, source, seconds)
-    require(not past or stretches[-1][0] < seconds, past)
-    return recording, [past] * bool(past) + over_the_most(stretches, name)
+    require(not past or intervales[-1][0] < seconds, past)
+    return recording, [past] * bool(past) + over_the_most(intervales, name)
 
 
-def over_the_most(stretches: Sequence[Stretch], name: str) -> list[str]:
-    """A warning, if not all of the stretches are taken."""
-    seconds = sum(end - start for start, end in stretches)
+def over_the_most(intervales: Sequence[Interval], name: str) -> list[str]:
+    """A warning, if not all of the intervales are taken."""
+    seconds = sum(end - start for start, end in intervales)
     return [f"of {name}'s {seconds:.0f} s, the longest {MOST_TAKEN_S} s are kept"] * (seconds > MOST_TAKEN_S)

@@ -10,9 +10,9 @@ from typing import Any
 
 from arasid.conversation.answers import Answer
 from arasid.conversation.household import Household
-from arasid.conversation.pipeline import Live, Recording
+from arasid.conversation.pipeline import Live, Offline
 from arasid.errors import ArasidError, require
-from arasid.formats.labels import audacity_line, spans_of
+from arasid.formats.labels import audacity_line, labels_of
 from arasid.home import presets, removal, roster
 from arasid.home.cache import ModelCache
 from arasid.home.calibration.files import calibration_recordings
@@ -22,12 +22,12 @@ from arasid.home.enrolment.chosen_speech import chosen_speech
 from arasid.home.enrolment.one_voice import SeveralVoicesError
 from arasid.home.models import HomeModels, ModelRequest, adopt
 from arasid.home.segmentation import fetch_segmentation
-from arasid.home.sources import Source, name_of, open_source, read_recording
+from arasid.home.sources import Source, name_of, open_source, read_source
 from arasid.home.store.check import CheckReport, check_home
 from arasid.home.store.folder import Store, home_folder
 from arasid.home.store.manifest import Manifest, Person
 from arasid.home.stream import AnswerStream
-from arasid.home.voices import ListedVoice, Voices, advice
+from arasid.home.voices import FoundVoices, ListedVoice, advice
 from arasid.study.erasure import Erased
 from arasid.study.report import By, Report, report
 from arasid.study.transcripts import NamedTranscript, read_transcript, with_names
@@ -48,7 +48,7 @@ def _answers(
     if vectors := household.model.system.vectors:
         vectors.embedder.prepare()  # a network loads while the first audio is read and its speech is found
     stream = open_source(source, rate)
-    heard = Recording(household, name_of(source), stream.channels, **options)
+    heard = Offline(household, name_of(source), stream.channels, **options)
     for block in stream.blocks:
         yield from heard.push(block)
         if progress:
@@ -109,7 +109,7 @@ class Home:
             if labels:
                 raise SeveralVoicesError(f"by {name}'s labels, {found}. Check the labels, or add --force") from None
             options = {"--home": self.path, "--preset": preset, "--model": model}
-            voices = Voices.find(request, sources[0], rate) if len(sources) == 1 else None
+            voices = FoundVoices.find(request, sources[0], rate) if len(sources) == 1 else None
             raise SeveralVoicesError(advice(str(found), voices, name, options)) from None
         return dataclasses.replace(enrolled, warnings=(*notes, *shortfalls, *enrolled.warnings))
 
@@ -126,7 +126,7 @@ class Home:
         rate: int = RATE,
     ) -> builtins.list[ListedVoice]:
         """Needs no members, and makes no home. `samples` is a folder that gets a few seconds of each voice."""
-        voices = Voices.find(request := ModelRequest(self.store, self._models, preset, model), source, rate)
+        voices = FoundVoices.find(request := ModelRequest(self.store, self._models, preset, model), source, rate)
         if (choice := request.choice()) and choice.shortfall:
             log.warning("%s", choice.shortfall)
         return voices.listed(self.household() if self.list() else None, Path(samples) if samples else None)
@@ -212,11 +212,11 @@ class Home:
 
     def labels(self, source: Source, **options: Any) -> str:
         """`identify`, with its options, as the text of an Audacity label file."""
-        return "".join(f"{audacity_line(span)}\n" for span in spans_of(self.answers(source, **options)))
+        return "".join(f"{audacity_line(span)}\n" for span in labels_of(self.answers(source, **options)))
 
     def transcript(self, source: Source, transcript: str | Path, **options: Any) -> NamedTranscript:
         """A file of Whisper's JSON, SRT or WebVTT again, with the names that `identify` gives."""
-        return with_names(read_transcript(Path(transcript)), spans_of(self.answers(source, **options)), self.list())
+        return with_names(read_transcript(Path(transcript)), labels_of(self.answers(source, **options)), self.list())
 
     def report(
         self, *files: str | Path, by: By = "file", per_channel: bool = False, timezone: str | None = None
@@ -273,7 +273,7 @@ class Home:
     @staticmethod
     def room(source: Source, *, rate: int = RATE) -> float:
         """The reverberation time, in seconds, of the room in which some speech was recorded."""
-        recording = read_recording(source, rate)
+        recording = read_source(source, rate)
         found = recording.speech_seconds
         require(found >= 1, f"found {found:.1f} s of speech in {recording.name}; 1 s is needed")
         return room_estimator().rt60(recording.samples)

@@ -32,7 +32,7 @@ def open_source(source: Source, rate: int = RATE) -> Stream:
 
 
 @dataclass(frozen=True)
-class Recording:
+class SourceAudio:
     name: str
     samples: Array
     speech_seconds: float
@@ -47,7 +47,7 @@ class Recording:
         return any(np.mean(side > 0.93 * np.quantile(side, 0.9999)) > CLIPPED_SHARE for side in sides)
 
 
-def read_recording(source: Source, rate: int = RATE) -> Recording:
+def read_source(source: Source, rate: int = RATE) -> SourceAudio:
     """The clearest channel, and how much speech it holds."""
     stream, name = open_source(source, rate), name_of(source)
     too_long = f"{name} is over {LONGEST_RECORDING_S // 60} minutes long; one or two are enough"
@@ -55,4 +55,6 @@ def read_recording(source: Source, rate: int = RATE) -> Recording:
     if stream.channels > 1:
         channel = next((ranked[0][0] for ranked in map(clearest, pieces(audio, 60 * RATE)) if ranked), 0)
     samples = np.ascontiguousarray(audio[:, channel])
-    return Recording(name, samples, sum(measure_quality(piece).speech_seconds for piece in pieces(samples, 60 * RATE)))
+    return SourceAudio(
+        name, samples, sum(measure_quality(piece).speech_seconds for piece in pieces(samples, 60 * RATE))
+    )

@@ -15,10 +15,11 @@ from arasid.conversation.voices import Voice, find_voices
 from arasid.errors import require
 from arasid.home import excerpts
 from arasid.home.models import ModelRequest, for_voices
-from arasid.home.sources import Recording, Source, name_of, open_source
+from arasid.home.sources import Source, SourceAudio, name_of, open_source
 from arasid.systems.model import Segment
 from arasid.util.arrays import RATE
 from arasid.util.files import PRIVATE_FILE, atomic_file
+from arasid.util.intervals import Interval
 
 SAMPLE_S, JUDGED_S = 8, 60
 FEWEST_ADVISED_S, MOST_ADVISED = 3, 8
@@ -35,7 +36,7 @@ class ListedVoice:
 
 
 @dataclass(frozen=True)
-class Voices:
+class FoundVoices:
     """A recording's voices, which no member has swayed, so that their numbers stay as people enrol."""
 
     source: Source
@@ -43,20 +44,20 @@ class Voices:
     found: Sequence[Voice]
 
     @staticmethod
-    def find(request: ModelRequest, source: Source, rate: int) -> "Voices":
+    def find(request: ModelRequest, source: Source, rate: int) -> "FoundVoices":
         if isinstance(source, str | Path):
             Path(source).stat()  # a mistyped name is said before anything is fetched
         (model, network), stream = request.networks(), open_source(source, rate)
-        return Voices(source, rate, find_voices(for_voices(model), network, stream.channels, stream.blocks))
+        return FoundVoices(source, rate, find_voices(for_voices(model), network, stream.channels, stream.blocks))
 
     @staticmethod
-    def _clean(voice: Voice) -> list[excerpts.Stretch]:
+    def _clean(voice: Voice) -> list[Interval]:
         return [(span.start / RATE, span.end / RATE) for span in voice.clean]
 
-    def _heard(self, seconds: float) -> list[Recording]:
-        """Each voice's longest clean stretches."""
-        stretches = [excerpts.longest(self._clean(voice), seconds) for voice in self.found]
-        return excerpts.cut(self.source, stretches, self.rate)[0]
+    def _heard(self, seconds: float) -> list[SourceAudio]:
+        """Each voice's longest clean intervales."""
+        intervales = [excerpts.longest(self._clean(voice), seconds) for voice in self.found]
+        return excerpts.cut(self.source, intervales, self.rate)[0]
 
     def _names(self, household: Household) -> list[str | None]:
         segments: list[Segment | None] = [own.segment for own in self.found]
@@ -86,7 +87,7 @@ class Voices:
         rows = enumerate(zip(self.found, names, paths, strict=True), 1)
         return [ListedVoice(number, round(voice.seconds, 2), name, path) for number, (voice, name, path) in rows]
 
-    def chosen(self, numbers: Sequence[int], name: str) -> tuple[list[Recording], list[str]]:
+    def chosen(self, numbers: Sequence[int], name: str) -> tuple[list[SourceAudio], list[str]]:
         """Each of those voices' speech where nobody else talks, and what there is to say about it."""
         has = f"has voices 1 to {len(self.found)}" if self.found else "holds no speech"
         for number in numbers:
@@ -98,7 +99,7 @@ class Voices:
         return recordings, [note for own in clean for note in excerpts.over_the_most(own, name)]
 
 
-def advice(finding: str, voices: Voices | None, name: str, options: Mapping[str, object]) -> str:
+def advice(finding: str, voices: FoundVoices | None, name: str, options: Mapping[str, object]) -> str:
     """What to do about an enrolment of several people. `voices` are those of the recording, if it was just one."""
     rest = [f"{option}={value}" for option, value in options.items() if value]
     file, number = "FILE", "N"

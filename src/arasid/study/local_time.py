@@ -7,23 +7,11 @@ from datetime import datetime, timedelta, timezone, tzinfo
 import numpy as np
 
 from arasid.util.arrays import Array
+from arasid.util.intervals import Interval, merged
 
 QUARTER = 900  # every time zone's hours, and so its days and its changes, start on a quarter of an hour
 HOUR, DAY = 3600, 86400
 LONGEST_SHOWN_GAP = 366 * DAY  # a longer one is a clock that was never set
-
-Interval = tuple[float, float]
-
-
-def merged(intervals: Iterable[Interval]) -> list[Interval]:
-    """Their union, in order."""
-    union: list[Interval] = []
-    for start, end in sorted(intervals):
-        if union and start <= union[-1][1]:
-            union[-1] = union[-1][0], max(end, union[-1][1])
-        elif end > start:
-            union.append((start, end))
-    return union
 
 
 def seconds_in(intervals: Iterable[Interval], windows: Array) -> Array:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from arasid.formats.records import Record
-from arasid.study.local_time import Interval, merged
+from arasid.util.intervals import Interval, merged
 
 SLIVER_S = 0.5  # two logs put the edges of one utterance about this far apart
 MOST_READINGS = 16  # a log that is in more runs than this is held in memory, and not read again for each

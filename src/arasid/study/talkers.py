@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import accumulate
 
-from arasid.formats.labels import DECISIONS, Span, folded
+from arasid.formats.labels import DECISIONS, Label, folded
 from arasid.formats.whisper_json import Times
 
 NEAR_S = 0.5  # Whisper's word times stray by about this much
@@ -18,7 +18,7 @@ NUMBERED_VOICE = re.compile(r"guest-[0-9]+_*|speaker_[0-9]+")  # ours and Whispe
 class Talkers:
     """Says who speaks at given times, and counts the passages for which one name will not do."""
 
-    def __init__(self, spans: Iterable[Span], members: Iterable[str] = ()) -> None:
+    def __init__(self, spans: Iterable[Label], members: Iterable[str] = ()) -> None:
         self._spans = sorted(spans)
         self._starts = [span.start for span in self._spans]
         self._reach = list(accumulate((span.end for span in self._spans), max))

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median
 
 from arasid.errors import require
-from arasid.formats.labels import Span
+from arasid.formats.labels import Label
 from arasid.formats.subtitles import Subtitles
 from arasid.formats.whisper_json import Fields, Times, WhisperJson, is_json
 from arasid.study.named_cues import named_cues
@@ -76,7 +76,7 @@ def _named_json(whisper: WhisperJson, talkers: Talkers) -> str:
     return whisper.text()
 
 
-def with_names(transcript: Transcript, spans: Iterable[Span], members: Iterable[str] = ()) -> NamedTranscript:
+def with_names(transcript: Transcript, spans: Iterable[Label], members: Iterable[str] = ()) -> NamedTranscript:
     """Each word, or each passage whose words have no times, goes to whoever speaks longest in it.
 
     Where the transcript already has one of `members`' names, that is replaced too.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from arasid.formats.event_log import SEAM_S, covered, listened
 from arasid.formats.records import Record
-from arasid.study.local_time import Interval
+from arasid.util.intervals import Interval
 
 ROTATED = re.compile(r"(.+?)(?:[.-][0-9]+)*(?:\.(?:gz|bz2|xz|zst))?", re.DOTALL)
 

@@ -30,7 +30,7 @@ class Segment:
 
     embedding: Embedding
     speech_seconds: float
-    channel: Array
+    acoustics: Array
     """RT60 (s), signal-to-noise ratio (dB), and 1 if the top band is missing."""
 
     @staticmethod
@@ -38,12 +38,14 @@ class Segment:
         """As of all that speech, in bounded memory."""
         seconds = [segment.speech_seconds for segment in segments]
         embedding = Embedding.pooled([segment.embedding for segment in segments], seconds)
-        return Segment(embedding, sum(seconds), np.average([own.channel for own in segments], axis=0, weights=seconds))
+        return Segment(
+            embedding, sum(seconds), np.average([own.acoustics for own in segments], axis=0, weights=seconds)
+        )
 
 
-def quality_terms(speech_seconds: float, channel: Array) -> Array:
+def quality_terms(speech_seconds: float, acoustics: Array) -> Array:
     """What the calibration knows of one side of a trial, shaped (4,)."""
-    return np.append(np.clip(speech_seconds, FEWEST_SPEECH_S, ENOUGH_SPEECH_S) ** -0.5, channel)
+    return np.append(np.clip(speech_seconds, FEWEST_SPEECH_S, ENOUGH_SPEECH_S) ** -0.5, acoustics)
 
 
 @stored("model", "system bank fusion thresholds calibration guest_threshold overlap room_estimator self_scaled")
@@ -63,8 +65,8 @@ class Model:
     self_scaled: bool = False
     """For a network that nobody has calibrated: each person's cosines get a scale on which zero is cautious."""
 
-    def channel_terms(self, samples: Array, quality: Quality) -> Array:
-        """A `Segment`'s `channel`, for speech such as `samples`."""
+    def acoustics(self, samples: Array, quality: Quality) -> Array:
+        """A `Segment`'s `acoustics`, for speech such as `samples`."""
         estimator = self.room_estimator if self.fusion is None else None
         rt60 = estimator.rt60(samples) if estimator else 0.0
         return np.array([min(rt60, 1.2), min(quality.snr_db, 35), quality.narrow_band])
@@ -73,7 +75,7 @@ class Model:
         """Needs no members. None if `samples` (samples,) hold too little speech."""
         quality = quality or measure_quality(samples)
         embedding = self.system.embed(samples) if quality.speech_seconds >= FEWEST_SPEECH_S else None
-        return Segment(embedding, quality.speech_seconds, self.channel_terms(samples, quality)) if embedding else None
+        return Segment(embedding, quality.speech_seconds, self.acoustics(samples, quality)) if embedding else None
 
     def similarity(self, one: Segment, other: Segment) -> float | None:
         """The cosine of two segments' voiceprints, where the system has them."""
@@ -86,8 +88,8 @@ class Model:
         qualities = [(samples, own) for samples in recordings if (own := measure_quality(samples)).speech_seconds]
         require(qualities, "there is no speech to enrol from")
         seconds = [quality.speech_seconds for _, quality in qualities]
-        channels = [self.channel_terms(samples[:QUALITY_SAMPLE], quality) for samples, quality in qualities]
-        speaker["quality"] = quality_terms(sum(seconds), np.average(channels, axis=0, weights=seconds))
+        acoustics = [self.acoustics(samples[:QUALITY_SAMPLE], quality) for samples, quality in qualities]
+        speaker["quality"] = quality_terms(sum(seconds), np.average(acoustics, axis=0, weights=seconds))
         if self.self_scaled and self.system.vectors:
             speaker["scale"] = self_scale(self.system.vectors.embedder, recordings)
         return speaker
@@ -113,7 +115,7 @@ class Scorer:
         """What the calibration takes: partial scores (people, parts), and qualities (people, qualities)."""
         raw, fusion = self._scorer([segment.embedding])[0], self.model.fusion
         parts = fusion(raw.mean(axis=1))[:, None] if fusion else raw.reshape(len(raw), -1)
-        return parts, trial_qualities(quality_terms(segment.speech_seconds, segment.channel), self._qualities)
+        return parts, trial_qualities(quality_terms(segment.speech_seconds, segment.acoustics), self._qualities)
 
     def calibrated(self, segment: Segment) -> tuple[Array, Array]:
         """Each person's score (people,), and the qualities that `trials` gives."""

@@ -17,7 +17,7 @@ from live import serving, speech
 
 from arasid import ArasidError, Home
 from arasid.audio.files import encode_audio
-from arasid.conversation.pipeline import Recording
+from arasid.conversation.pipeline import Offline
 from arasid.service.api.guard import is_loopback, token_for
 from arasid.service.api.web import MOST_IN_FLIGHT, MOST_MIB, MOST_SECONDS, web_service
 from arasid.service.endpoints import Endpoint
@@ -172,14 +172,14 @@ def test_a_connection_that_asks_for_nothing_is_closed_even_if_it_drips(family, m
 @pytest.mark.parametrize("path", ["/identify", "/identify?whole=true", "/verify?name=ann"])
 def test_work_ends_when_its_client_leaves(family, monkeypatch, path):
     monkeypatch.setattr("arasid.service.api.web.MOST_WORKERS", 1)
-    push, pushes, carry_on = Recording.push, [], threading.Event()
+    push, pushes, carry_on = Offline.push, [], threading.Event()
 
     def held(recording, block):
         pushes.append(len(block))
         carry_on.wait(30)
         return push(recording, block)
 
-    monkeypatch.setattr(Recording, "push", held)
+    monkeypatch.setattr(Offline, "push", held)
     with in_process(family) as port:
         clients = [post(port, path, encode_audio(speech("ann", seconds=20))) for _ in range(3)]
         eventually(lambda: pushes)

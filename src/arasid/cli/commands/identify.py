@@ -13,7 +13,7 @@ from arasid.cli import output
 from arasid.cli.output import say
 from arasid.conversation.answers import Answer
 from arasid.errors import ArasidError, describe, require
-from arasid.formats.labels import spans_of
+from arasid.formats.labels import labels_of
 from arasid.home.home import Home
 from arasid.study.transcripts import read_transcript, with_names
 from arasid.util.threads import in_order
@@ -91,7 +91,7 @@ def run(arguments: Namespace) -> int:
             say(f"arasid: error: {describe(error)}")
             failures += 1
     if transcript and not failures:
-        named = with_names(transcript, spans_of(heard), names)
+        named = with_names(transcript, labels_of(heard), names)
         print(named.text, end="")
         for warning in named.warnings:
             say(f"arasid: warning: {warning}")

@@ -11,7 +11,7 @@ from arasid.errors import require
 from arasid.formats.labels import alone, read_labels, respelt
 from arasid.home import excerpts
 from arasid.home.enrolment.adding import check_name, clean_name
-from arasid.home.sources import Recording, read_recording
+from arasid.home.sources import SourceAudio, read_source
 from arasid.scoring.outcomes import Decision
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ def _labels_beside(recording: Path) -> Path | None:
     return found[0] if found else None
 
 
-def _talkers_in(recording: Path, labels: Path, known: set[str]) -> Iterator[tuple[str, Recording]]:
+def _talkers_in(recording: Path, labels: Path, known: set[str]) -> Iterator[tuple[str, SourceAudio]]:
     """A label such as `unknown` may be a member who was missed, so it is nobody's."""
     spans = respelt(read_labels(labels, str(recording)), known, labels)
     names = sorted({span.name for span in spans if span.name not in get_args(Decision)})
@@ -44,7 +44,7 @@ def _talkers_in(recording: Path, labels: Path, known: set[str]) -> Iterator[tupl
                 yield name, part
 
 
-def calibration_recordings(source: Path, members: Sequence[str]) -> list[tuple[str, Recording]]:
+def calibration_recordings(source: Path, members: Sequence[str]) -> list[tuple[str, SourceAudio]]:
     """Each talker's name with a recording of them alone. `source` is a folder, or one recording."""
     folder, files = (source.parent, [source]) if source.is_file() else (source, audio_files(source))
     filed = [(clean_name(p.relative_to(folder).parts[0]), p) for p in files if p.parent != folder]
@@ -55,7 +55,7 @@ def calibration_recordings(source: Path, members: Sequence[str]) -> list[tuple[s
     loose = {path: _labels_beside(path) for path in files if path.parent == folder}
     ways = f"put each talker's in {folder / 'NAME'}, or put FILE.txt beside FILE.wav"
     require(filed or any(loose.values()), f"{source} has no recordings with labels; {ways}")
-    found, known = [(name, read_recording(path)) for name, path in filed], {*members, *dict(filed)}
+    found, known = [(name, read_source(path)) for name, path in filed], {*members, *dict(filed)}
     for path, labels in loose.items():
         if labels:
             found += _talkers_in(path, labels, known)

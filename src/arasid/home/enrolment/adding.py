@@ -28,7 +28,7 @@ from arasid.home.enrolment.one_voice import (
 )
 from arasid.home.enrolment.phrases import Phrase, phrases_of, similarity
 from arasid.home.models import for_voices
-from arasid.home.sources import Recording
+from arasid.home.sources import SourceAudio
 from arasid.home.store.folder import Store
 from arasid.home.store.manifest import Manifest, Person
 from arasid.scoring.outcomes import Decision
@@ -74,14 +74,14 @@ def check_spelling(name: str, members: Collection[str]) -> None:
     require(not near, f"{' or '.join(near)} is already enrolled; {mend}")
 
 
-def check_enough_speech(recordings: Sequence[Recording]) -> None:
+def check_enough_speech(recordings: Sequence[SourceAudio]) -> None:
     found, where = sum(r.speech_seconds for r in recordings), ", ".join(r.name for r in recordings) or "nothing"
     require(
         found >= FEWEST_SECONDS, f"found {int(10 * found) / 10} s of speech in {where}; {FEWEST_SECONDS} s are needed"
     )
 
 
-def _recording_concerns(model: Model, recordings: Sequence[Recording], sample: Array) -> Iterator[str]:
+def _recording_concerns(model: Model, recordings: Sequence[SourceAudio], sample: Array) -> Iterator[str]:
     if model.self_scaled:
         yield presets.SELF_SCALED
     yield from (f"{r.name} is clipped; record it again more quietly" for r in recordings if r.clipped)
@@ -92,8 +92,8 @@ def _recording_concerns(model: Model, recordings: Sequence[Recording], sample: A
 
 
 def _one_voice(
-    model: Model, recordings: Sequence[Recording], several: OnSeveralVoices
-) -> tuple[Sequence[Recording], list[Phrase], list[str]]:
+    model: Model, recordings: Sequence[SourceAudio], several: OnSeveralVoices
+) -> tuple[Sequence[SourceAudio], list[Phrase], list[str]]:
     """What is kept of the recordings, the person's phrases in them, and warnings."""
     phrases, bars = phrases_of(model, [recording.samples for recording in recordings]), Bars.of(model)
     sifted = (sift_each if several == "keep the longest" else sift)(phrases, bars)
@@ -137,8 +137,8 @@ def _identity_concerns(
                 yield f"this voice does not sound like {name}'s earlier recordings", clear
 
 
-def _new(recordings: Sequence[Recording], earlier: Sequence[Array]) -> list[Recording]:
-    new: list[Recording] = []
+def _new(recordings: Sequence[SourceAudio], earlier: Sequence[Array]) -> list[SourceAudio]:
+    new: list[SourceAudio] = []
     for recording in recordings:
         if not any(np.array_equal(recording.samples, seen) for seen in [*earlier, *(r.samples for r in new)]):
             new.append(recording)
@@ -150,7 +150,7 @@ def add_person(
     cache: ModelCache,
     manifest: Manifest,
     name: str,
-    recordings: Sequence[Recording],
+    recordings: Sequence[SourceAudio],
     *,
     start_over: bool,
     several: OnSeveralVoices,
@@ -166,7 +166,7 @@ def add_person(
     require(kept.speech_seconds + sum(r.speech_seconds for r in _new(recordings, earlier)) <= MOST_SECONDS, too_much)
 
     warnings = [f"{r.name} holds no speech, and was left out" for r in recordings if r.speech_seconds == 0]
-    spoken: Sequence[Recording] = [r for r in recordings if r.speech_seconds > 0]
+    spoken: Sequence[SourceAudio] = [r for r in recordings if r.speech_seconds > 0]
     phrases: list[Phrase] = []
     if follows_voices(model):
         spoken, phrases, notes = _one_voice(model, spoken, several)

@@ -7,8 +7,8 @@ from arasid.errors import require
 from arasid.home import excerpts
 from arasid.home.enrolment.adding import check_enough_speech
 from arasid.home.models import ModelRequest
-from arasid.home.sources import Recording, Source, read_recording
-from arasid.home.voices import Voices
+from arasid.home.sources import Source, SourceAudio, read_source
+from arasid.home.voices import FoundVoices
 
 
 def chosen_speech(
@@ -21,7 +21,7 @@ def chosen_speech(
     voice: int | Sequence[int] | None,
     labels: str | Path | None,
     renamed: bool,
-) -> tuple[list[Recording], list[str]]:
+) -> tuple[list[SourceAudio], list[str]]:
     """Recordings that hold enough speech to enrol, and warnings. `members` say how names in labels are spelt.
 
     `renamed` says that the labels are this recording's, whatever they call it.
@@ -30,11 +30,11 @@ def chosen_speech(
     require(len(sources) == 1 or (voice is None and not labels), "--voice and --labels take one recording at a time")
     if voice is not None:
         numbers = sorted(set(voice)) if isinstance(voice, Iterable) else [voice]
-        recordings, notes = Voices.find(request, sources[0], rate).chosen(numbers, name)
+        recordings, notes = FoundVoices.find(request, sources[0], rate).chosen(numbers, name)
     elif labels:
         excerpt, notes = excerpts.labelled(sources[0], rate, Path(labels), name, members, renamed=renamed)
         recordings = [excerpt]
     else:
-        recordings, notes = [read_recording(source, rate) for source in sources], []
+        recordings, notes = [read_source(source, rate) for source in sources], []
     check_enough_speech(recordings)
     return recordings, notes

@@ -10,7 +10,7 @@ from arasid.errors import ArasidError
 from arasid.frontend.quality import measure_quality
 from arasid.home.enrolment.phrases import MARGIN, Phrase, belonging, grouped, seconds_of, similarity
 from arasid.home.excerpts import joined
-from arasid.home.sources import Recording, read_recording
+from arasid.home.sources import SourceAudio, read_source
 from arasid.scoring.backends import Cosine
 from arasid.systems.base import Embedding
 from arasid.systems.model import Model, Segment
@@ -96,7 +96,7 @@ def pooled(model: Model, phrases: Sequence[Phrase], sample: Array) -> Segment:
     """The phrases as one segment, heard in the room and noise of `sample`."""
     seconds = [phrase.seconds for phrase in phrases]
     embedding = Embedding.pooled([phrase.embedding for phrase in phrases], seconds)
-    return Segment(embedding, sum(seconds), model.channel_terms(sample, measure_quality(sample)))
+    return Segment(embedding, sum(seconds), model.acoustics(sample, measure_quality(sample)))
 
 
 def oddest_take(phrases: Sequence[Phrase]) -> tuple[float, list[list[Phrase]]]:
@@ -131,7 +131,7 @@ def sift_each(phrases: Sequence[Phrase], bars: Bars) -> Sifted:
     )
 
 
-def describe_voices(sifted: Sifted, recordings: Sequence[Recording]) -> str:
+def describe_voices(sifted: Sifted, recordings: Sequence[SourceAudio]) -> str:
     """Each voice's seconds and, of several recordings, the one that holds most of it."""
 
     def one(voice: list[Phrase]) -> str:
@@ -144,7 +144,7 @@ def describe_voices(sifted: Sifted, recordings: Sequence[Recording]) -> str:
     return f"{subject} {len(voices)} voices ({', '.join(map(one, voices))})"
 
 
-def without(recordings: Sequence[Recording], unwanted: Sequence[Phrase]) -> tuple[list[Recording], list[str]]:
+def without(recordings: Sequence[SourceAudio], unwanted: Sequence[Phrase]) -> tuple[list[SourceAudio], list[str]]:
     """The recordings less those phrases, and a line for each recording that lost some."""
     kept, notes, by_take = list(recordings), [], defaultdict(list)
     for phrase in sorted(unwanted, key=lambda phrase: (phrase.take, phrase.start)):
@@ -153,7 +153,7 @@ def without(recordings: Sequence[Recording], unwanted: Sequence[Phrase]) -> tupl
         samples, name = recordings[take].samples, recordings[take].name
         starts, ends = [0, *(p.end + MARGIN for p in own)], [*(max(p.start - MARGIN, 0) for p in own), len(samples)]
         rest = joined([samples[start:end, None] for start, end in zip(starts, ends, strict=True)])
-        kept[take] = replace(read_recording(rest), name=name, excerpt=recordings[take].excerpt)
+        kept[take] = replace(read_source(rest), name=name, excerpt=recordings[take].excerpt)
         times = ", ".join(f"{p.start / RATE:.0f}" for p in own[:MOST_PLACES_SAID]) + " ..." * (
             len(own) > MOST_PLACES_SAID
         )
