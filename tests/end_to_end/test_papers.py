@@ -70,8 +70,8 @@ def test_librispeech_tables_reuse_the_top_level_run(toy, corpus):
     for bank, least in (("plate", 78), ("schroeder", 85), ("shoebox", 85)):  # 83, 90 and 90
         keys = f"bank={bank}", "condition=mean", "features=cmn-warp"
         assert accuracy(re.sub(".* fusion=.*", "", results), *keys) > least
-    assert figure(results, "condition=mixtures rooms=measured", "OVERLAP-RECALL") > 25  # 37
-    assert figure(results, "condition=mixtures rooms=measured", "OVERLAP-PRECISION") > 85  # 95
+    assert figure(results, "condition=mixtures rooms=measured", "OVERLAP-RECALL") > 45  # 87
+    assert figure(results, "condition=mixtures rooms=measured", "OVERLAP-PRECISION") > 95  # 100
     assert figure(results, "condition=meeting unit=frames", "VAD-MISS") < 16  # 13
     assert all(f"{product} is reused" in said for product in ("background/feats.scp", "cmn-warp_16", "exp/overlap"))
 
