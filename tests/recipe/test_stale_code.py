@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -55,7 +56,8 @@ def test_an_edit_remakes_what_depends_on_it_and_no_more(copy, tmp_path):
     assert "feats.scp has changed" in ubm()
     assert (model / "model.json").read_text() != before
 
-    copy.edit("models/ubm_training.py", "# a comment")
+    copy.edit("models/ubm_training.py", "WIDER = True")
+    copy.edit("frontend/mfcc.py", "# a comment")
     assert "up to date" in features()
 
 
@@ -145,12 +147,50 @@ def test_a_homes_cache_follows_the_code(copy, tmp_path):
     copy("arasid", "enroll", "ann", wav(tmp_path / "a.wav", voice(1, 6)), "--preset", "builtin")
     files = set(cache.rglob("*"))
     copy.edit("cli/timeline.py", "WIDER = True")
+    copy.edit("embedders/pretrained.py", "# a comment")
+    copy.edit("embedders/pretrained.py", "Speaker networks,\n\nheld", "Pretrained speaker networks, held")
     before = score()
     assert set(cache.rglob("*")) == files
     copy.edit("embedders/pretrained.py", REVERSED.format("network_input"))
     after = score()
     shutil.rmtree(cache)
     assert before != after == score()
+
+
+class WithoutDocstrings(ast.NodeTransformer):
+    def visit_Expr(self, node):
+        return None if isinstance(node.value, ast.Constant) and isinstance(node.value.value, str) else node
+
+
+def test_a_digest_leaves_out_comments_and_docstrings_and_nothing_else():
+    for path in PACKAGE.rglob("*.py"):
+        tree = WithoutDocstrings().visit(ast.parse(source := path.read_text()))
+        code = provenance.code_of(source)
+        # A body that was only a docstring is now empty, which does not parse.
+        filled = re.sub(r"(?m)^( *)((?:class|def) .*:)$(?!\n\1 )", r"\1\2 ''", code).replace("\0", "\n")
+        assert ast.dump(WithoutDocstrings().visit(ast.parse(filled))) == ast.dump(tree), path
+        words = (ast.get_docstring(ast.parse(source), clean=False) or "\1").replace("\n", "\0")
+        assert f'"""{words}"""' not in code, path
+
+
+@pytest.mark.parametrize(
+    ("source", "matters"),
+    [
+        ('"""X"""\na = 1\n', False),
+        ('def f():\n    """One.\n\n    X\n    """\n    return 1\n', False),
+        ('a: int\n"""X"""\n', False),
+        ("a = [  # it's ( X\n    1,\n]\n\n# X\n", False),
+        ('a = "# X"\n', True),
+        ('a = "\\" # X"\n', True),
+        ('a = """X"""\n', True),
+        ('a = (\n    """X"""\n)\n', True),
+        ('a = \\\n    """X"""\n', True),
+        ('"""X""".join(a)\n', True),
+        ("a = '''\n# X\n'''\n", True),
+    ],
+)
+def test_which_edits_change_a_digest(source, matters):
+    assert (provenance.code_of(source) != provenance.code_of(source.replace("X", "Y"))) == matters
 
 
 def test_every_import_that_python_parses_is_found():

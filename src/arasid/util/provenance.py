@@ -1,4 +1,4 @@
-"""Which source files a result depends on, and digests of their text, so that nothing outlives the code that made it."""
+"""Which source files a result depends on, and digests of their code, so that nothing outlives the code that made it."""
 
 import hashlib
 import os
@@ -10,18 +10,40 @@ from pathlib import Path
 # Paths are strings here: pathlib would double the cost, which every command pays as it starts.
 ROOT = str(Path(__file__).parents[2])
 PACKAGE = Path(__file__).parents[1].name
-# Parsing would take a hundred times as long. A match inside a comment or a string only adds a dependency.
-IMPORT = re.compile(r"import[ \t]+(\((?:#.*|[^)#])*|(?:\\\n|[^\n#;])*)")
+# Parsing would take a hundred times as long as these patterns. An import inside a string only adds a dependency.
+COMMENT_OR_STRING = re.compile(
+    r"""(\#[^\n]*|"{3}[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*"{3}|'{3}[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*'{3}"""
+    r"""|"[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*')""",
+    re.DOTALL,
+)
+IMPORT = re.compile(r"import[ \t]+(\([^)]*|(?:\\\n|[^\n;])*)")
 FROM = re.compile(r"\bfrom[ \t]+(\.*)([\w.]*)[ \t]+$")
 NAME = re.compile(r"(?:^\(?|,)[\s\\]*([\w.*]+)")
 
 
+def code_of(source: str) -> str:
+    """Python without its comments, docstrings and blank lines. A line break inside a string becomes a null."""
+    parts, depth, counted = COMMENT_OR_STRING.split(source), 0, 0
+    for at in range(1, len(parts), 2):
+        if parts[at][0] == "#":
+            parts[at] = ""
+        elif parts[at].startswith('"""'):
+            since, counted = "".join(parts[counted:at:2]), at + 1
+            depth += sum(map(since.count, "([{")) - sum(map(since.count, ")]}"))
+            before = parts[at - 1].rstrip(" ")
+            begins = (before.endswith("\n") and not before.endswith("\\\n")) or (at == 1 and not before)
+            if not depth and begins and parts[at + 1].lstrip(" ")[:1] in ("\n", ""):
+                parts[at] = ""
+    parts[1::2] = [string.replace("\n", "\0") for string in parts[1::2]]
+    return "\n".join(filter(None, map(str.rstrip, "".join(parts).split("\n"))))
+
+
 @cache
 def _text(path: str) -> str | None:
-    """As it was when first asked for, which is nearest to what this process runs."""
+    """A file's code as it was when first asked for, which is nearest to what this process runs."""
     try:
         with open(path, "rb") as file:  # noqa: PTH123
-            return file.read().decode(errors="surrogateescape")
+            return code_of(file.read().decode(errors="surrogateescape"))
     except (FileNotFoundError, NotADirectoryError):
         return None
 
@@ -40,7 +62,7 @@ def _imports(path: str) -> Iterator[str | None]:
         return None if path.startswith(f"{ROOT}/{PACKAGE}/") else f"{folder}/{module.replace('.', '/')}"
 
     for statement in IMPORT.finditer(text):
-        names = NAME.findall(re.sub("#.*", "", statement[1]))
+        names = NAME.findall(statement[1])
         origin = FROM.search(text, text.rfind("\n", 0, statement.start()) + 1, statement.start())
         if not origin:
             yield from (_module_file(stem) for stem in map(stem_of, names) if stem)
@@ -56,7 +78,7 @@ def _imports(path: str) -> Iterator[str | None]:
 
 
 def file_digest(name: str) -> str:
-    """Of the whole text of a file that `source_digests` named."""
+    """Of the code in a file that `source_digests` named."""
     text = _text(name if name.startswith("/") else f"{ROOT}/{name}")
     return "missing" if text is None else hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()[:12]
 
