@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from arasid.errors import require
+from arasid.embedders.takes import Arrays, Takes, each_take
 from arasid.frontend.quality import speech_pieces
 from arasid.frontend.settings import FrontEnd
 from arasid.models.gmm import Gmm
@@ -15,6 +15,7 @@ from arasid.util.arrays import RATE, Array, seeded, unit_length
 from arasid.util.threads import in_order
 
 BANK_SECONDS = 8  # of a person's speech go into each copy, since a network is slow
+BANK_DRAWN_FROM_S = 60
 
 
 class Embedder:
@@ -47,9 +48,14 @@ class Embedder:
         """Shaped (tests, dimensions)."""
         return np.stack([self.vector(features) for features in tests])
 
-    def pooled_vector(self, copies: Sequence[Array]) -> Array:
-        """One vector from the features of each copy of the same speech."""
-        return self.vector(np.vstack(copies))
+    def pooled_sums(self, copies: Sequence[Array]) -> Arrays:
+        """From the features of each copy of the same speech. Those of different speech can be added."""
+        rows = np.vstack(copies)
+        return {"total": rows.sum(axis=0), "rows": np.array(len(rows), rows.dtype)}
+
+    def from_sums(self, sums: Arrays) -> Array:
+        """Shaped (1, dimensions)."""
+        return self.vector((sums["total"] / sums["rows"])[None])[None]
 
     def from_statistics(self, counts: Array, centred: Array) -> Array:
         """With a `frame_model`: (copies, dimensions) from counts (copies, Gaussians) and their centred sums."""
@@ -63,7 +69,7 @@ class Embedder:
         """One vector from what `pieces` gave, or from copies of that."""
         raise NotImplementedError
 
-    def bank_vectors(self, recordings: Sequence[Array], bank: Bank) -> Array:
+    def bank_vectors(self, takes: Takes, bank: Bank) -> Array:
         """Shaped (the bank's copies, dimensions)."""
         raise NotImplementedError
 
@@ -89,15 +95,26 @@ class PieceEmbedder(Embedder):
     def embed_pieces(self, pieces: Sequence[Array]) -> Array:
         return self.vector(self.piece_features(pieces))
 
-    def bank_vectors(self, recordings: Sequence[Array], bank: Bank) -> Array:
+    def take_features(self, takes: Takes) -> Iterator[Arrays]:
+        """`piece_features` of all the speech, in parts."""
+        return each_take(takes, "pieces", self._piece_rows)
+
+    def _piece_rows(self, recordings: Sequence[Array]) -> Arrays:
         pieces = self.pieces(recordings)
-        require(pieces, "there is no speech to enrol from")
-        return np.stack([self.embed_pieces(pieces), *in_order(self.embed_pieces, _bank_copies(pieces, bank))])
+        return {"rows": self.piece_features(pieces)} if pieces else {}
+
+    def bank_vectors(self, takes: Takes, bank: Bank) -> Array:
+        def copies(recordings: Sequence[Array]) -> Arrays:
+            return {"vectors": np.stack([*in_order(self.embed_pieces, _bank_copies(self.pieces(recordings), bank))])}
+
+        dry = self.vector(np.vstack([own["rows"] for own in self.take_features(takes)]))[None]
+        if bank.size == 1:
+            return dry
+        return np.vstack([dry, takes.opening(BANK_DRAWN_FROM_S).derived("bank", copies)["vectors"]])
 
 
 def _bank_copies(pieces: Sequence[Array], bank: Bank) -> Iterator[Sequence[Array]]:
     """All but the first, which is the pieces themselves."""
-    if bank.size > 1:
-        share = BANK_SECONDS * RATE // min(4, len(pieces))
-        sample = np.concatenate([pieces[n][:share] for n in seeded("neural bank").permutation(len(pieces))[:4]])
-        yield from ([copy] for copy in islice(bank_audio(sample, bank), 1, None))
+    share = BANK_SECONDS * RATE // min(4, len(pieces))
+    sample = np.concatenate([pieces[n][:share] for n in seeded("neural bank").permutation(len(pieces))[:4]])
+    return ([copy] for copy in islice(bank_audio(sample, bank), 1, None))

@@ -7,6 +7,7 @@ import numpy as np
 
 from arasid.embedders.base import Embedder
 from arasid.embedders.statistics import bank_statistics, baum_welch, enrolment_pieces, pooled_statistics
+from arasid.embedders.takes import Arrays, Takes
 from arasid.frontend.pipeline import extract, model_frames
 from arasid.frontend.settings import FrontEnd
 from arasid.models.gmm import Gmm
@@ -38,8 +39,11 @@ class IvectorEmbedder(Embedder):
     def vectors(self, tests: Sequence[Array]) -> Array:
         return self.from_statistics(*baum_welch(self.ubm, tests))
 
-    def pooled_vector(self, copies: Sequence[Array]) -> Array:
-        return self.from_statistics(*pooled_statistics(self.ubm, copies))[0]
+    def pooled_sums(self, copies: Sequence[Array]) -> Arrays:
+        return pooled_statistics(self.ubm, copies)
+
+    def from_sums(self, sums: Arrays) -> Array:
+        return self.from_statistics(**sums)
 
     def from_statistics(self, counts: Array, centred: Array) -> Array:
         return self.extractor.extract(counts, centred)
@@ -50,5 +54,5 @@ class IvectorEmbedder(Embedder):
     def embed_pieces(self, pieces: Sequence[Array]) -> Array:
         return self.vector(np.vstack([self.features(piece) for piece in pieces]))
 
-    def bank_vectors(self, recordings: Sequence[Array], bank: Bank) -> Array:
-        return self.from_statistics(*bank_statistics(self.front_end, self.ubm, recordings, bank))
+    def bank_vectors(self, takes: Takes, bank: Bank) -> Array:
+        return self.from_sums(bank_statistics(self.front_end, self.ubm, takes, bank))

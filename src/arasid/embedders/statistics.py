@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from arasid.errors import require
+from arasid.embedders.takes import Arrays, Takes, each_take, summed
 from arasid.frontend.settings import FrontEnd
 from arasid.models.gmm import Gmm
 from arasid.rooms.banks import Bank, bank_frames
@@ -26,22 +26,24 @@ def baum_welch(ubm: Gmm, segments: Iterable[Array]) -> tuple[Array, Array]:
     return counts, np.stack([ubm.centred(statistics.counts, statistics.first) for statistics in each])
 
 
-def pooled_statistics(ubm: Gmm, copies: Iterable[Array]) -> tuple[Array, Array]:
+def pooled_statistics(ubm: Gmm, copies: Iterable[Array]) -> Arrays:
     """As of one segment. Copies are not more speech, so they are averaged."""
     counts, centred = baum_welch(ubm, copies)
-    return counts.mean(axis=0, keepdims=True), centred.mean(axis=0, keepdims=True)
+    return {"counts": counts.mean(axis=0, keepdims=True), "centred": centred.mean(axis=0, keepdims=True)}
 
 
-def bank_statistics(front_end: FrontEnd, ubm: Gmm, recordings: Sequence[Array], bank: Bank) -> tuple[Array, Array]:
-    """`baum_welch` for each of the bank's copies. This is most of enrolment's work."""
+def bank_statistics(front_end: FrontEnd, ubm: Gmm, takes: Takes, bank: Bank) -> Arrays:
+    """`baum_welch`'s `counts` and `centred` for each of the bank's copies. This is most of enrolment's work."""
 
-    def statistics_of(piece: Array) -> tuple[Array, Array]:
+    def of_piece(piece: Array) -> tuple[Array, Array]:
         return baum_welch(ubm, bank_frames(piece, front_end, bank))
 
-    counts = np.zeros((bank.size, len(ubm.means)), np.float32)
-    centred = np.zeros((bank.size, *ubm.means.shape), np.float32)
-    for more_counts, more_centred in in_order(statistics_of, enrolment_pieces(recordings)):
-        counts += more_counts
-        centred += more_centred
-    require(counts.any(), "there is no speech to enrol from")
-    return counts, centred
+    def of_take(recordings: Sequence[Array]) -> Arrays:
+        counts = np.zeros((bank.size, len(ubm.means)), np.float32)
+        centred = np.zeros((bank.size, *ubm.means.shape), np.float32)
+        for more_counts, more_centred in in_order(of_piece, enrolment_pieces(recordings)):
+            counts += more_counts
+            centred += more_centred
+        return {"counts": counts, "centred": centred} if counts.any() else {}
+
+    return summed(each_take(takes, "statistics", of_take))

@@ -13,7 +13,7 @@ from arasid.util.arrays import RATE, Array, pick, pieces, seeded
 
 BANK_RT60S, BANK_DRRS_DB = (0.3, 0.5, 0.75, 1.0), (2, -4, -10)
 BANK_SNRS_DB = (25, 10, 17, 7, 30, 13)
-VERSIONS = 3
+ROOMS, VERSIONS = len(BANK_RT60S) * len(BANK_DRRS_DB), 3
 
 
 @cache

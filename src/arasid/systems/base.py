@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
+from arasid.embedders.takes import Arrays, OneTake, Takes
 from arasid.errors import ArasidError
 from arasid.frontend.settings import FrontEnd
 from arasid.models.gmm import Gmm
@@ -21,7 +22,7 @@ MOST_POOLED_FRAMES = 6000
 
 @dataclass(frozen=True)
 class Embedding:
-    """What a system keeps of a stretch of speech. It owes nothing to who is enrolled."""
+    """What a system keeps of a segment of speech. It owes nothing to who is enrolled."""
 
     values: Array
     """A vector (dimensions,) or, for a GMM, which has none, frames (frames, features)."""
@@ -93,19 +94,27 @@ class System:
         return self.embed_features([features])[0] if len(features) else None
 
     def voiceprint(self, embedding: Embedding) -> Array | None:
-        """A short unit vector to group stretches by, where the system has one."""
+        """A short unit vector to cluster segments by, where the system has one."""
         return None
 
     def enroll(self, recordings: Sequence[Array], bank: Bank) -> SpeakerModel:
         """From recordings, each shaped (samples,)."""
+        return self.enroll_takes(OneTake(recordings), bank)
+
+    def enroll_takes(self, takes: Takes, bank: Bank) -> SpeakerModel:
+        """Reaches the audio only through `Takes.derived`, so that a new take need not cost the earlier ones."""
         raise NotImplementedError
 
     def enroll_statistics(self, counts: Array, centred: Array) -> SpeakerModel:
         """With a `frame_model`: enrols from what `bank_statistics` gave."""
         raise NotImplementedError
 
-    def enroll_pooled(self, copies: Sequence[Array]) -> SpeakerModel:
-        """One model from the `features` of each copy of the same speech."""
+    def pooled_sums(self, copies: Sequence[Array]) -> Arrays:
+        """From the `features` of each copy of the same speech. Those of different speech can be added."""
+        raise NotImplementedError
+
+    def enroll_sums(self, sums: Arrays) -> SpeakerModel:
+        """One model from `pooled_sums`."""
         raise NotImplementedError
 
     def scorer(self, speakers: Sequence[SpeakerModel]) -> EmbeddingScorer:

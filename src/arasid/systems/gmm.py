@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from arasid.embedders.statistics import bank_statistics, pooled_statistics
+from arasid.embedders.takes import Arrays, Takes
 from arasid.frontend.pipeline import extract, model_frames
 from arasid.frontend.settings import FrontEnd
 from arasid.models.gmm import AdaptedModels, Gmm, map_offsets
@@ -34,14 +35,17 @@ class GmmSystem(System):
     def embed_features(self, tests: Sequence[Array], condition: str = "") -> list[Embedding]:
         return list(map(Embedding, tests))
 
-    def enroll(self, recordings: Sequence[Array], bank: Bank) -> SpeakerModel:
-        return self.enroll_statistics(*bank_statistics(self.front_end, self.ubm, recordings, bank))
+    def enroll_takes(self, takes: Takes, bank: Bank) -> SpeakerModel:
+        return self.enroll_sums(bank_statistics(self.front_end, self.ubm, takes, bank))
 
     def enroll_statistics(self, counts: Array, centred: Array) -> SpeakerModel:
         return {"offsets": map_offsets(counts, centred, self.relevance)}
 
-    def enroll_pooled(self, copies: Sequence[Array]) -> SpeakerModel:
-        return self.enroll_statistics(*pooled_statistics(self.ubm, copies))
+    def pooled_sums(self, copies: Sequence[Array]) -> Arrays:
+        return pooled_statistics(self.ubm, copies)
+
+    def enroll_sums(self, sums: Arrays) -> SpeakerModel:
+        return self.enroll_statistics(**sums)
 
     def scorer(self, speakers: Sequence[SpeakerModel]) -> EmbeddingScorer:
         models = AdaptedModels(self.ubm, [speaker["offsets"] for speaker in speakers])

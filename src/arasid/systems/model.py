@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 import arasid.systems.catalogue  # noqa: F401
+from arasid.embedders.takes import Arrays, OneTake, Takes, each_take
 from arasid.errors import require
 from arasid.frontend.overlap import OverlapDetector
 from arasid.frontend.quality import FEWEST_SPEECH_S, Quality, measure_quality
@@ -17,7 +18,7 @@ from arasid.scoring.fusion import Fusion
 from arasid.scoring.guests import GuestThreshold
 from arasid.storage.names import stored
 from arasid.systems.base import Embedding, SpeakerModel, System
-from arasid.systems.self_scale import self_scale
+from arasid.systems.self_scale import SCALE_SECONDS, self_scale
 from arasid.util.arrays import RATE, Array
 
 QUALITY_SAMPLE = 30 * RATE
@@ -26,7 +27,7 @@ ENOUGH_SPEECH_S = 60  # more was never calibrated on, and does not make a look-a
 
 @dataclass(frozen=True)
 class Segment:
-    """A stretch of speech, embedded once."""
+    """A segment of speech, embedded once."""
 
     embedding: Embedding
     speech_seconds: float
@@ -84,14 +85,22 @@ class Model:
 
     def enroll(self, recordings: Sequence[Array]) -> SpeakerModel:
         """From recordings, each shaped (samples,)."""
-        speaker = self.system.enroll(recordings, self.bank)
-        qualities = [(samples, own) for samples in recordings if (own := measure_quality(samples)).speech_seconds]
-        require(qualities, "there is no speech to enrol from")
-        seconds = [quality.speech_seconds for _, quality in qualities]
-        acoustics = [self.acoustics(samples[:QUALITY_SAMPLE], quality) for samples, quality in qualities]
-        speaker["quality"] = quality_terms(sum(seconds), np.average(acoustics, axis=0, weights=seconds))
-        if self.self_scaled and self.system.vectors:
-            speaker["scale"] = self_scale(self.system.vectors.embedder, recordings)
+        return self.enroll_takes(OneTake(recordings))
+
+    def _qualities(self, recordings: Sequence[Array]) -> Arrays:
+        """A row for each recording that has speech: its seconds of speech, and then its acoustics."""
+        spoken = [(samples, own) for samples in recordings if (own := measure_quality(samples)).speech_seconds]
+        rows = [[own.speech_seconds, *self.acoustics(samples[:QUALITY_SAMPLE], own)] for samples, own in spoken]
+        return {"rows": np.array(rows)} if rows else {}
+
+    def enroll_takes(self, takes: Takes) -> SpeakerModel:
+        """As the system's, with what the calibration must know of the speech."""
+        speaker = self.system.enroll_takes(takes, self.bank)
+        rows = np.vstack([own["rows"] for own in each_take(takes, "quality", self._qualities)])
+        speaker["quality"] = quality_terms(rows[:, 0].sum(), np.average(rows[:, 1:], axis=0, weights=rows[:, 0]))
+        if self.self_scaled and (vectors := self.system.vectors):
+            opening = takes.opening(SCALE_SECONDS)
+            speaker |= opening.derived("scale", lambda recordings: {"scale": self_scale(vectors.embedder, recordings)})
         return speaker
 
     def thresholds_for(self, members: int, guest_rate: float | None, default_rate: float, asked: int = 0) -> Thresholds:

@@ -1,14 +1,15 @@
 """Avila et al. 2.3: models for several ranges of reverberation time, chosen by a blind estimate."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
-from itertools import cycle
+from functools import cache, partial
+from itertools import chain, cycle, islice
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from arasid.embedders.statistics import enrolment_pieces, pooled_statistics
+from arasid.embedders.statistics import enrolment_pieces
+from arasid.embedders.takes import Arrays, Takes, summed, with_speech
 from arasid.errors import require
 from arasid.frontend.settings import FrontEnd
 from arasid.models.gmm import Gmm
@@ -47,15 +48,24 @@ def true_room(rt60: float) -> RoomEstimate:
     return RoomEstimate(rt60, rt60 > 0, rt_class(rt60))
 
 
+def _within(prefix: str, arrays: Arrays) -> Arrays:
+    return {f"{prefix} {name}": array for name, array in arrays.items()}
+
+
+def _part(prefix: str, arrays: Arrays) -> Arrays:
+    """Undoes `_within`."""
+    return {name.removeprefix(f"{prefix} "): array for name, array in arrays.items() if name.startswith(f"{prefix} ")}
+
+
 @stored("room", "rt60 responses")
 @dataclass(frozen=True)
 class Room:
     rt60: float
     responses: tuple[Array, ...]
 
-    def copies(self, recordings: Sequence[Array]) -> list[Array]:
-        """The recordings take the room's positions in turn."""
-        return [reverberate(dry, response) for dry, response in zip(recordings, cycle(self.responses))]
+    def copies(self, recordings: Sequence[Array], start: int = 0) -> list[Array]:
+        """The recordings take the room's positions in turn, from number `start`."""
+        return list(map(reverberate, recordings, islice(cycle(self.responses), start, None)))
 
 
 @stored("calibrated", "system slope offset")
@@ -76,13 +86,17 @@ class Condition:
     systems: dict[str, Calibrated]
     """By name. All of them, in every condition, have the same `features`; and these have one UBM, if any."""
 
-    def enroll(self, copies: Sequence[Array]) -> dict[str, SpeakerModel]:
-        """Each system's model of a person, from the `features` of each copy of their speech."""
-        systems = {kind: calibrated.system for kind, calibrated in self.systems.items()}
-        if frame_model := next(iter(systems.values())).frame_model:
-            statistics = pooled_statistics(frame_model[1], copies)
-            return {kind: system.enroll_statistics(*statistics) for kind, system in systems.items()}
-        return {kind: system.enroll_pooled(copies) for kind, system in systems.items()}
+    def sums(self, features: dict[float, Array]) -> Arrays:
+        """What all of the systems enrol from, given the `features` of some speech at each reverberation time."""
+        system = next(iter(self.systems.values())).system
+        return _within(self.name, system.pooled_sums([features[rt60] for rt60 in self.rt60s]))
+
+    def enroll(self, sums: Arrays) -> SpeakerModel:
+        """Each system's model of a person, from every condition's `sums`."""
+        own, speaker = _part(self.name, sums), SpeakerModel()
+        for kind, calibrated in self.systems.items():
+            speaker |= _within(f"{self.name} {kind}", calibrated.system.enroll_sums(own))
+        return speaker
 
 
 @stored("multi-condition", "rooms estimator conditions setup kind")
@@ -146,29 +160,32 @@ class MultiConditionSystem(System):
         kept = tuple(Condition(c.name, c.rt60s, {kind: c.systems[kind]}) for c in self.conditions if c.name in used)
         return MultiConditionSystem(self.rooms, self.estimator, kept, setup, kind)
 
-    def enroll(self, recordings: Sequence[Array], bank: Bank) -> SpeakerModel:
+    def _sums(self, start: int, recordings: Sequence[Array]) -> Arrays:
+        """Of each condition, and the number of pieces. `start` pieces came before these."""
+        dry, needed = enrolment_pieces(recordings, 10), {rt60 for own in self.conditions for rt60 in own.rt60s}
+        heard = chain([(0.0, dry)], ((own.rt60, own.copies(dry, start)) for own in self.rooms if own.rt60 in needed))
+        found = {rt60: [rows for rows in map(self.features, pieces) if len(rows)] for rt60, pieces in heard}
+        if not all(found.values()):
+            return {}
+        features, sums = {rt60: np.vstack(rows) for rt60, rows in found.items()}, {"pieces": np.array(len(dry))}
+        return sums | {name: array for own in self.conditions for name, array in own.sums(features).items()}
+
+    def enroll_takes(self, takes: Takes, bank: Bank) -> SpeakerModel:
         """The conditions' own rooms take the place of a bank."""
 
-        def features_of(pieces: Sequence[Array]) -> Array:
-            found = [rows for rows in map(self.features, pieces) if len(rows)]
-            require(found, "there is no speech to enrol from")
-            return np.vstack(found)
+        def each() -> Iterator[Arrays]:
+            start = 0
+            for take in takes.apart():
+                yield (sums := take.derived("conditions", partial(self._sums, start), start))
+                start += int(sums.get("pieces", 0))
 
-        dry, needed = enrolment_pieces(recordings, 10), {rt60 for own in self.conditions for rt60 in own.rt60s}
-        features = {0.0: features_of(dry)}
-        features |= {room.rt60: features_of(room.copies(dry)) for room in self.rooms if room.rt60 in needed}
-        return {
-            f"{condition.name} {kind} {part}": array
-            for condition in self.conditions
-            for kind, speaker in condition.enroll([features[rt60] for rt60 in condition.rt60s]).items()
-            for part, array in speaker.items()
-        }
+        total = summed(with_speech(each()))
+        return {name: array for condition in self.conditions for name, array in condition.enroll(total).items()}
 
     def scorer(self, speakers: Sequence[SpeakerModel]) -> EmbeddingScorer:
         @cache  # each condition's is made when first needed
         def scorer_in(condition: str) -> EmbeddingScorer:
-            prefix = f"{condition} {self.kind} "
-            own = [{k.removeprefix(prefix): v for k, v in each.items() if k.startswith(prefix)} for each in speakers]
+            own = [_part(f"{condition} {self.kind}", speaker) for speaker in speakers]
             return self._calibrated(condition).system.scorer(own)
 
         def score(tests: Sequence[Embedding]) -> Array:

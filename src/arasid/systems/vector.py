@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from arasid.embedders.base import Embedder
+from arasid.embedders.takes import Arrays, Takes
 from arasid.frontend.settings import FrontEnd
 from arasid.models.gmm import Gmm
 from arasid.rooms.banks import Bank
-from arasid.rooms.home_bank import home_copies
+from arasid.rooms.home_bank import ROOMS, home_copies
 from arasid.scoring.backends import Backend, Cosine
 from arasid.storage.names import stored
 from arasid.systems.base import Embedding, EmbeddingScorer, SpeakerModel, System
@@ -54,19 +55,25 @@ class VectorSystem(System):
     def _speaker(self, vectors: Array) -> SpeakerModel:
         return {"sides": self.backend.enrolled_side(self.backend.project(vectors))}
 
-    def enroll(self, recordings: Sequence[Array], bank: Bank) -> SpeakerModel:
-        vectors = self.embedder.bank_vectors(recordings, bank)
-        if self.room_seconds:
-            copies = home_copies(self.embedder.pieces(recordings), round(self.room_seconds * RATE))
-            in_rooms = np.mean([vectors[0], *in_order(self.embedder.embed_pieces, copies)], axis=0)
-            vectors = np.vstack([vectors, in_rooms])
+    def _in_rooms(self, recordings: Sequence[Array]) -> Arrays:
+        copies = home_copies(self.embedder.pieces(recordings), round(self.room_seconds * RATE))
+        return {"vectors": np.stack([*in_order(self.embedder.embed_pieces, copies)])}
+
+    def enroll_takes(self, takes: Takes, bank: Bank) -> SpeakerModel:
+        vectors = self.embedder.bank_vectors(takes, bank)
+        if self.room_seconds:  # the rooms hear the speech in turn from its start, and never reach what comes later
+            in_rooms = takes.opening(ROOMS * self.room_seconds).derived("copies", self._in_rooms)["vectors"]
+            vectors = np.vstack([vectors, np.mean([vectors[0], *in_rooms], axis=0)])
         return self._speaker(vectors)
 
     def enroll_statistics(self, counts: Array, centred: Array) -> SpeakerModel:
         return self._speaker(self.embedder.from_statistics(counts, centred))
 
-    def enroll_pooled(self, copies: Sequence[Array]) -> SpeakerModel:
-        return self._speaker(self.embedder.pooled_vector(copies)[None])
+    def pooled_sums(self, copies: Sequence[Array]) -> Arrays:
+        return self.embedder.pooled_sums(copies)
+
+    def enroll_sums(self, sums: Arrays) -> SpeakerModel:
+        return self._speaker(self.embedder.from_sums(sums))
 
     def scorer(self, speakers: Sequence[SpeakerModel]) -> EmbeddingScorer:
         score, parts = self.backend.scorer(np.vstack([own["sides"] for own in speakers])), len(self.backend.part_names)

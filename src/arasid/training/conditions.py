@@ -55,7 +55,7 @@ def calibrate(system: System, segments: Sequence[TrainingSegment]) -> Calibrated
     tests = [segment for _, own in split.values() for segment in own]
     require(tests, "calibration needs held-out speakers with two or more utterances")
     enrolled = (np.vstack([segment.features for segment in enrolment]) for enrolment, _ in split.values())
-    score = system.scorer([system.enroll_pooled([features]) for features in enrolled])
+    score = system.scorer([system.enroll_sums(system.pooled_sums([features])) for features in enrolled])
     scores = np.concatenate(score(system.embed_features([segment.features for segment in tests])).mean(axis=2))
     slopes, offset = fit_llr(scores, np.array([s.speaker == name for s in tests for name in split]))
     return Calibrated(system, float(slopes[0]), offset)

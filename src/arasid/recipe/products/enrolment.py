@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from arasid.embedders.statistics import bank_statistics
+from arasid.embedders.takes import OneTake
 from arasid.errors import ArasidError, require
 from arasid.frontend.settings import FrontEnd
 from arasid.models.gmm import Gmm
@@ -73,8 +74,7 @@ def _subject(system: Path, bank: Bank, people: People) -> str:
 
 
 def _statistics(system: Path, bank: Bank, recordings: list[Array]) -> dict[str, Array]:
-    counts, centred = bank_statistics(*_frame_model(system), recordings, bank)
-    return {"counts": counts, "centred": centred}
+    return bank_statistics(*_frame_model(system), OneTake(recordings), bank)
 
 
 def gather_statistics(step: Step, system: Path, bank: Bank, people: People) -> None:

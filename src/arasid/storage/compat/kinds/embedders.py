@@ -1,11 +1,12 @@
 """The embedders in model folders that 0.1.0's `egs/builtin` exported. They share one wide-band log-mel front end."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from arasid.embedders.base import PieceEmbedder
+from arasid.embedders.takes import Arrays, Takes, with_speech
 from arasid.frontend.mfcc import cosine_transform
 from arasid.frontend.pipeline import deltas
 from arasid.frontend.wideband import WIDEBAND, log_mel
@@ -44,6 +45,10 @@ class WidebandEmbedder(PieceEmbedder):
 
     def piece_features(self, pieces: Sequence[Array]) -> Array:
         return self.embed_levels([log_mel(piece) for piece in pieces])[None]
+
+    def take_features(self, takes: Takes) -> Iterator[Arrays]:
+        """Their one row is of all the pieces at once, and cannot be put together from each take's."""
+        return with_speech([takes.derived("pieces", self._piece_rows)])
 
 
 @stored("supervector", "ubm")
