@@ -2,7 +2,6 @@
 
 import struct
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,7 +10,6 @@ from helpers import run, tables, voice, wav
 from arasid import ArasidError, Home
 from arasid.audio.files import read_audio
 from arasid.home.enrolment.adding import MOST_MEMBERS
-from arasid.home.store.manifest import Person
 from arasid.recipe.data.archives import read_entry
 from arasid.recipe.data.datadir import Utterance
 from arasid.recipe.data.populations import MOST_PEOPLE, populations
@@ -58,8 +56,8 @@ def test_members_and_listening_options():
     ):
         assert message in run("arasid", "listen", "-", option, value, input="", status=2).stderr
     with home.store.changing() as manifest:
-        others = (Person(str(n), (home.store.add_take(voice(1, 1)[:99], 3),)) for n in range(1, MOST_MEMBERS))
-        home.store.commit(replace(manifest, members=(*manifest.members, *others)))
+        takes = {str(n): [home.store.add_take(voice(1, 1)[:99], 3)] for n in range(1, MOST_MEMBERS)}
+        home.store.commit(manifest.adding(manifest.entries_for(name, "member", takes[name])[0] for name in takes))
     with pytest.raises(ArasidError, match=f"at most {MOST_MEMBERS}"):
         home.enroll("one more", voice(2, 5))
 

@@ -20,7 +20,6 @@ from hypothesis import strategies as st
 
 from arasid import ArasidError, Home
 from arasid.formats.event_log import EventLog
-from arasid.home.store.manifest import Entry
 from arasid.study import erasure
 from arasid.study.erasure import Erased, erase_from_logs
 from arasid.study.log_lines import Cleaner, Leaver
@@ -228,7 +227,7 @@ def test_what_killed_commands_left_of_the_person_goes_too(home, tmp_path, name):
     (unrelated := tmp_path / ".partial-0123456789ab-talk.csv").write_text("stays")
     with home.store.changing() as manifest:
         take = home.store.add_take(voice(4, 3), 3)
-        home.store.stage_records([Entry(name, "member", take)])
+        home.store.stage_records(manifest.entries_for(name, "member", [take]))
         shutil.copytree(home.path / ".staged", tmp_path / "staged")
     (tmp_path / "staged").rename(home.path / ".staged")
     assert home.store.read() == manifest
@@ -239,8 +238,9 @@ def test_what_killed_commands_left_of_the_person_goes_too(home, tmp_path, name):
 def add_takes(home, role, *names, source=""):
     """As releases did, which took a guest's name from a folder."""
     with home.store.changing() as manifest:
-        new = [Entry(name, role, home.store.add_take(voice(4, 3), 3, source)) for name in names]
-        home.store.commit(manifest.listing([*manifest.entries.values(), *new]))
+        for name in names:
+            manifest = manifest.adding(manifest.entries_for(name, role, [home.store.add_take(voice(4, 3), 3, source)]))
+        home.store.commit(manifest)
 
 
 @pytest.mark.parametrize(

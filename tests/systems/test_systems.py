@@ -105,10 +105,28 @@ def test_stored_names_owe_nothing_to_the_codes_own():
 
     assert encode(Renamed(1, (2.0,)), Renamed) == {"left": 1, "right": [2.0]}
     assert decode({"left": 1, "right": [2]}, Renamed) == Renamed(1, (2.0,))
-    with pytest.raises(ValueError, match="missing key 'right'"):
+    with pytest.raises(ValueError, match="missing required field `right`"):
         decode({"left": 1}, Renamed)
     with pytest.raises(TypeError, match="order"):
         stored("pair", "second first")(Renamed)
+
+
+def test_a_fault_deep_in_a_model_is_placed(tmp_path):
+    folders.save(tmp_path, open_model(RELEASED / "models/ivector"))
+    text = (tmp_path / "model.json").read_text()
+    for old, cause in (
+        ("variances", r"field `x` - at `\$.system.embedder.ubm`"),
+        ("ivector", r"'x' - at `\$.system.em"),
+    ):
+        (tmp_path / "model.json").write_text(text.replace(f'"{old}"', '"x"'))
+        with pytest.raises(ArasidError, match=cause):
+            folders.load(tmp_path, Model)
+
+
+def test_a_model_is_written_again_byte_for_byte(tmp_path):
+    folder = RELEASED.with_name("0.2.0") / "models/conditions-ivector"
+    folders.save(tmp_path, folders.load(folder, Model))
+    assert (tmp_path / "model.json").read_bytes() == (folder / "model.json").read_bytes()
 
 
 def keys_in(content):

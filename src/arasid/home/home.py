@@ -15,19 +15,18 @@ from arasid.errors import ArasidError, require
 from arasid.formats.labels import audacity_line, labels_of
 from arasid.home import presets, removal, roster
 from arasid.home.cache import ModelCache
-from arasid.home.calibration.files import calibration_recordings
-from arasid.home.calibration.fitting import CalibrationReport, Labelled, calibrate, recorded_members, refuse_enrolments
-from arasid.home.enrolment.adding import Enrolled, OnSeveralVoices, add_person, check_name, check_spelling, clean_name
-from arasid.home.enrolment.chosen_speech import chosen_speech
-from arasid.home.enrolment.one_voice import SeveralVoicesError
+from arasid.home.calibration.fitting import CalibrationReport
+from arasid.home.calibration.storing import calibrate
+from arasid.home.enrolment.adding import Enrolled, clean_name
+from arasid.home.enrolment.enrolling import EnrolOptions, enroll
 from arasid.home.models import HomeModels, ModelRequest, adopt
 from arasid.home.segmentation import fetch_segmentation
 from arasid.home.sources import Source, name_of, open_source, read_source
 from arasid.home.store.check import CheckReport, check_home
 from arasid.home.store.folder import Store, home_folder
-from arasid.home.store.manifest import Manifest, Person
+from arasid.home.store.manifest import Manifest
 from arasid.home.stream import AnswerStream
-from arasid.home.voices import FoundVoices, ListedVoice, advice
+from arasid.home.voices import FoundVoices, ListedVoice
 from arasid.study.erasure import Erased
 from arasid.study.report import By, Report, report
 from arasid.study.transcripts import NamedTranscript, read_transcript, with_names
@@ -91,27 +90,8 @@ class Home:
         theirs. `force` insists on what seems to be several people, another member or someone else, on labels that seem
         to be another recording's, and on a name that differs from a member's only in letter case.
         """
-        check_name(name := clean_name(name))
-        if not force:
-            check_spelling(name, self.list())
-        request = ModelRequest(self.store, self._models, preset, model)
-        recordings, notes = chosen_speech(
-            request, name, self.list(), sources, rate, voice=voice, labels=labels, renamed=force
-        )
-        several: OnSeveralVoices = "keep all" if force else "refuse" if voice is None else "keep the longest"
-        try:
-            with request.changing() as (manifest, shortfalls):
-                cache = self._cache(manifest)
-                enrolled = add_person(
-                    self.store, cache, manifest, name, recordings, start_over=replace, several=several
-                )
-        except SeveralVoicesError as found:
-            if labels:
-                raise SeveralVoicesError(f"by {name}'s labels, {found}. Check the labels, or add --force") from None
-            options = {"--home": self.path, "--preset": preset, "--model": model}
-            voices = FoundVoices.find(request, sources[0], rate) if len(sources) == 1 else None
-            raise SeveralVoicesError(advice(str(found), voices, name, options)) from None
-        return dataclasses.replace(enrolled, warnings=(*notes, *shortfalls, *enrolled.warnings))
+        options = EnrolOptions(preset, model, replace, rate, voice, labels, force)
+        return enroll(self.store, self._models, clean_name(name), sources, options)
 
     def _cache(self, manifest: Manifest) -> ModelCache:
         return ModelCache(self.store, self._models.open(manifest))
@@ -247,28 +227,13 @@ class Home:
         """
         self.household()  # says so if nobody is enrolled, before a home is made
         with self.store.changing() as manifest:
-            names = sorted(person.name for person in manifest.members)
-            recordings, cache = calibration_recordings(Path(folder), names), self._cache(manifest)
-            labelled = [Labelled(name, recording.name, recording.samples) for name, recording in recordings]
-            members = recorded_members(manifest.members, [name for name, _ in recordings])
-            refuse_enrolments(labelled, lambda name: self.store.recordings(manifest.member(name) or Person(name, ())))
-            report = calibrate(cache.unshifted(members), labelled, guest_rate)
-            takes = [(name, self.store.add_take(r.samples, r.speech_seconds, r.name)) for name, r in recordings]
-            people = (
-                Person(name, tuple(take for owner, take in takes if owner == name)) for name in sorted(dict(takes))
-            )
-            manifest = dataclasses.replace(manifest, calibration=tuple(people))
-            self.store.commit(manifest, erase=self.store.takes_of(role="calibration"))
-            cache.fill(manifest, report.shift)
-        return report
+            return calibrate(self.store, self._cache(manifest), manifest, Path(folder), guest_rate)
 
     def reset_calibration(self) -> None:
         """Erases what `calibrate` stored, recordings included."""
         require(self.store.read().preset, f"nobody has been enrolled in {self.path}")
         with self.store.changing() as manifest:
-            self.store.commit(
-                dataclasses.replace(manifest, calibration=()), erase=self.store.takes_of(role="calibration")
-            )
+            self.store.commit(manifest, erase=self.store.takes_of(role="calibration"))
 
     @staticmethod
     def room(source: Source, *, rate: int = RATE) -> float:

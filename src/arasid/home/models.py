@@ -101,9 +101,10 @@ class ModelRequest:
 
     @contextmanager
     def changing(self) -> Iterator[tuple[Manifest, list[str]]]:
-        """As the store's `changing`, with a model in the manifest, and warnings."""
+        """As the store's `changing`, with a model in the manifest, and warnings. It reads no audio."""
         choice = self.choice()  # before the lock, which a download would hold too long
-        with self._store.changing() as manifest:
+        with self._store.changing(verify=False):
+            manifest = self._store.usable()
             if choice and not manifest.preset:
                 later = f"{choice.shortfall}; later, run: {presets.upgrade_command(self._store.path)}"
                 yield adopt(self._store, manifest, choice), [later] * bool(choice.shortfall)

@@ -9,8 +9,9 @@ from pathlib import Path
 from arasid.errors import ArasidError, describe, require
 from arasid.formats.labels import folded, spelling
 from arasid.home.enrolment.adding import clean_name
-from arasid.home.store.folder import CHOICE, MANIFEST, Store, UnfinishedError
+from arasid.home.store.folder import Store, UnfinishedError
 from arasid.home.store.manifest import Entry
+from arasid.home.store.reading import CHOICE, MANIFEST
 from arasid.home.store.takes import audio_name, read_records, stored_ids, subject
 from arasid.study.erasure import erase_from_logs, find_logs, left_beside, naming, unfinished_copies
 from arasid.study.log_lines import Erased, Leaver

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from arasid.home.store.folder import Store
-from arasid.home.store.manifest import Role
+from arasid.home.store.manifest import Origin, Role, Take
 
 
 @dataclass(frozen=True)
@@ -17,33 +17,39 @@ class ListedTake:
     source: str
     fault: str
     """Why it is not used, or empty."""
+    origin: Origin | None
 
 
 @dataclass(frozen=True)
 class ListedPerson:
-    """A member or, failing that, a guest who was recorded for calibration."""
+    """A member, a known guest, or a guest who was only recorded for calibration."""
 
     name: str
     takes: tuple[ListedTake, ...]
+    id: str
+    kind: Role
 
     @property
     def member(self) -> bool:
-        """Whether the person is enrolled."""
-        return any(take.role == "member" for take in self.takes)
+        """Whether the person is enrolled as one."""
+        return self.kind == "member"
 
     @property
     def speech_seconds(self) -> float:
         """Enrolled speech; calibration recordings do not count."""
-        return sum(take.speech_seconds for take in self.takes if take.role == "member")
+        return sum(take.speech_seconds for take in self.takes if take.role != "calibration")
 
 
 def list_people(store: Store) -> list[ListedPerson]:
     """Members and then guests, each by name."""
+
+    def listed(take: Take, role: Role) -> ListedTake:
+        fault = store.fault(take, thorough=False)
+        return ListedTake(take.short_id, role, take.speech_seconds, take.added, take.source, fault, take.origin)
+
     store.usable()  # for its warnings
-    takes: dict[str, list[ListedTake]] = {}
-    for entry in store.read().entries.values():
-        take, fault = entry.take, store.fault(entry.take, thorough=False)
-        listed = ListedTake(take.short_id, entry.role, take.speech_seconds, take.added, take.source, fault)
-        takes.setdefault(entry.name, []).append(listed)
-    people = [ListedPerson(name, tuple(own)) for name, own in takes.items()]
-    return sorted(people, key=lambda person: (not person.member, person.name))
+    people = []
+    for own in store.read().people:
+        takes = [listed(take, own.kind) for take in own.takes] + [listed(t, "calibration") for t in own.calibration]
+        people.append(ListedPerson(own.name, tuple(takes), own.id, own.kind))
+    return sorted(people, key=lambda person: not person.member)

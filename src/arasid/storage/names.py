@@ -1,10 +1,11 @@
 """Dataclasses as JSON, under names that are chosen for the files and owe nothing to the code's own."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cache
-from types import NoneType, UnionType
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from types import UnionType
+from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import msgspec
 
@@ -38,29 +39,22 @@ def stored(kind: str, keys: str = "") -> Callable[[type[T]], type[T]]:
 
 
 _hints: Callable[[type], dict[str, Any]] = cache(get_type_hints)
-
-
-def _present(hint: Any) -> Any:
-    """X, for `X | None`."""
-    return next(part for part in get_args(hint) if part is not NoneType) if isinstance(hint, UnionType) else hint
-
-
-def _item_hints(hint: Any, count: int) -> tuple[Any, ...]:
-    parts = get_args(hint)
-    return parts[:1] * count if parts[-1] is Ellipsis else parts
+_STANDS_FOR: dict[type, type] = {}
 
 
 def encode(value: Any, hint: Any, other: Callable[[Any], object] | None = None) -> Any:
-    """`value`, whose declared type is `hint`, in JSON's types. `other` takes what JSON cannot hold, such as arrays."""
-    if value is None:
-        return None
-    hint = _present(hint)
+    """`value`, whose declared type is `hint`, in JSON's types. `other` takes what JSON cannot hold, such as arrays.
+
+    msgspec's structs would tag a class everywhere or nowhere, and the files tag it only where a field allows several.
+    """
+    if isinstance(hint, UnionType):
+        return None if value is None else encode(value, get_args(hint)[0], other)
     if names := NAMES.get(type(value)):
         hints = _hints(type(value))
         content = {key: encode(getattr(value, name), hints[name], other) for name, key in names.keys.items()}
         return content if type(value) is hint else {TYPE: names.kind} | content
     if get_origin(hint) is tuple:
-        return [encode(item, own, other) for item, own in zip(value, _item_hints(hint, len(value)), strict=True)]
+        return [encode(item, get_args(hint)[0], other) for item in value]
     if get_origin(hint) is dict:
         return {key: encode(item, get_args(hint)[1], other) for key, item in value.items()}
     return msgspec.to_builtins(value, enc_hook=other)
@@ -71,40 +65,34 @@ def subclass_named(base: type, kind: object) -> type | None:
 
 
 @cache
-def _has_stored_kinds(hint: Any, _registered: int) -> bool:
-    """Asked anew once another kind is registered."""
-    return isinstance(hint, type) and any(issubclass(cls, hint) for cls in NAMES)
+def _layout(hint: Any, tagged: bool = False) -> Any:
+    """`hint`, with a strict struct for each stored dataclass in it."""
+    if names := NAMES.get(hint):
+        own = [(name, _layout(_hints(hint)[name])) for name in names.keys]
+        tag: dict[str, Any] = {"tag_field": TYPE, "tag": names.kind} if tagged else {}
+        struct = msgspec.defstruct(names.kind, own, rename=names.keys, forbid_unknown_fields=True, **tag)
+        _STANDS_FOR[struct] = hint
+        return struct
+    origin = Union if isinstance(hint, UnionType) else get_origin(hint)
+    return origin[tuple(map(_layout, get_args(hint)))] if origin in (Union, tuple, dict) else hint
 
 
-def decode(content: Any, hint: Any, other: Callable[[type, Any], object] | None = None, place: str = "") -> Any:
+def _built(value: Any) -> Any:
+    if cls := _STANDS_FOR.get(type(value)):
+        return cls(**_built(msgspec.structs.asdict(value)))
+    if isinstance(value, dict):
+        return {key: _built(item) for key, item in value.items()}
+    return tuple(map(_built, value)) if isinstance(value, tuple) else value
+
+
+def decode(content: Any, hint: Any, other: Callable[[type, Any], object] | None = None) -> Any:
     """The inverse of `encode`. Raises ValueError, with the place, for any key that is unknown or missing."""
 
-    def shaped(kind: Any) -> Any:
-        try:
-            return msgspec.convert(content, kind, dec_hook=other)
-        except msgspec.ValidationError as error:
-            raise ValueError(f"{place or 'the file'}: {error}") from None
+    def custom(base: type, part: Any) -> Any:
+        kinds = tuple(_layout(cls, True) for cls in NAMES if issubclass(cls, base))  # type: ignore[arg-type]
+        return other(base, part) if other and not kinds else decode(part, Union[kinds], other)  # noqa: UP007
 
-    def inner(item: Any, own: Any, key: object) -> Any:
-        return decode(item, own, other, f"{place}.{key}" if place else str(key))
-
-    if content is None and isinstance(hint, UnionType):
-        return None
-    hint = _present(hint)
-    if get_origin(hint) is tuple:
-        items = shaped(list)
-        pairs = zip(items, _item_hints(hint, len(items)), strict=True)
-        return tuple(inner(item, own, number) for number, (item, own) in enumerate(pairs))
-    if get_origin(hint) is dict:
-        return {key: inner(item, get_args(hint)[1], key) for key, item in shaped(dict).items()}
-    if hint not in NAMES and not _has_stored_kinds(hint, len(NAMES)):
-        return shaped(hint)
-    given, within = dict(shaped(dict)), f" in {place}" if place else ""
-    cls = hint if hint in NAMES else subclass_named(hint, given.pop(TYPE, None))
-    if cls is None:
-        raise ValueError(f"unknown {TYPE} {content.get(TYPE)!r}{within}")
-    keys, hints = NAMES[cls].keys, _hints(cls)
-    problems = [f"unknown key {key!r}" for key in given if key not in keys.values()]
-    if problems := problems + [f"missing key {key!r}" for key in keys.values() if key not in given]:
-        raise ValueError(", ".join(problems) + within)
-    return cls(**{name: inner(given[key], hints[name], key) for name, key in keys.items()})
+    try:
+        return _built(msgspec.convert(content, _layout(hint), dec_hook=custom))
+    except msgspec.ValidationError as error:  # a tagged part gives its place within itself, and then its own
+        raise ValueError(re.sub(r"`\$(.*)` - at `(\$.*)`", r"`\2\1`", str(error))) from None

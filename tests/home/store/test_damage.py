@@ -51,7 +51,7 @@ def arasid(home, *words):
 
 
 def audio_of(home, name, number=0):
-    return home.path / "audio" / f"{home.store.read().member(name).takes[number].id}.wav"
+    return home.path / "audio" / f"{home.store.read().named(name).takes[number].id}.wav"
 
 
 def audio(home):
@@ -77,21 +77,24 @@ def test_the_stored_names_are_these(home):
     manifest, take = json.loads((home.path / "home.json").read_text()), audio_of(home, "bo")
     record, choice = (json.loads(p.read_text()) for p in (take.with_suffix(".json"), home.path / "model-choice.json"))
     model = ["format", "preset", "model", "model_source", "segmentation"]
-    assert (list(manifest), list(choice)) == ([*model, "members", "calibration"], [*model, "seal"])
-    assert list(manifest["members"][1]) == ["name", "takes"]
-    (listed,) = manifest["members"][1]["takes"]
-    assert list(listed) == ["id", "speech_seconds", "sha256", "added", "source"]
-    entry = {"name": "bo", "role": "member", "take": listed}
-    assert record == {"format": 2, "number": 3, "entry": entry, "seal": record["seal"]}
+    assert (list(manifest), list(choice)) == ([*model, "people"], [*model, "seal"])
+    bo = manifest["people"][1]
+    assert list(bo) == ["id", "name", "kind", "takes", "calibration"]
+    (listed,) = bo["takes"]
+    assert list(listed) == ["id", "speech_seconds", "sha256", "added", "source", "origin"]
+    entry = {"person": bo["id"], "name": "bo", "role": "member", "take": listed}
+    assert record == {"format": 3, "number": 3, "entry": entry, "seal": record["seal"]}
     assert listed["sha256"] == run("sha256sum", take).stdout.split()[0]
 
 
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"members"', '"member"', "unknown key 'member', missing key 'members'"),
-        ('"takes"', '"take"', "unknown key 'take', missing key 'takes' in members.0"),
-        ('"model_source"', '"extra": 1, "model_source"', "unknown key 'extra'"),
+        ('"people"', '"person"', "unknown field `person`"),
+        ('"takes"', '"take"', r"unknown field `take` - at `\$.people\[0\]`"),
+        ('"kind": "member",', "", "missing required field `kind`"),
+        ('"kind": "calibration"', '"kind": "member"', "do not fit their kind"),
+        ('"model_source"', '"extra": 1, "model_source"', "unknown field `extra`"),
         ('"name": "bo"', '"name": "ann"', "a name or a take is repeated"),
     ],
 )
@@ -145,9 +148,10 @@ def test_names_swapped_in_the_list_do_not_erase_the_wrong_person(home):
 
 def test_remove_erases_what_others_have_cached_about_the_person(home, released):
     ann, bo = audio_of(home, "ann").stem, audio_of(home, "bo").stem
+    visitor = home.store.read().named("visitor").calibration[0].id
     assert any(ann in read_derived(path)[1] for path in home.path.glob("cache/*/*") if path.parent.name != ann)
     home.remove("ann")
-    assert [read_derived(path)[1] for path in home.path.glob("cache/*/*")] == [{bo}]
+    assert set().union(*(read_derived(path)[1] for path in home.path.glob("cache/*/*"))) == {bo, visitor}
     (scores_against_ann,) = released.path.glob(f"cache/{audio_of(released, 'bo').stem}/likeness-*")
     released.remove("ann")
     assert not scores_against_ann.exists()
@@ -290,9 +294,10 @@ def test_what_root_writes_belongs_to_the_homes_owner(public, inputs):
     assert not audio(home)
 
 
-def test_a_read_only_home_of_format_1_answers(public):
-    writable = Home(shutil.copytree(RELEASED / "homes/neural", public / "writable"))
-    expected, home = scores(writable), Home(shutil.copytree(RELEASED / "homes/neural", public / "home"))
+@pytest.mark.parametrize("name", ["0.1.0/homes/neural", "commits/490e449", "commits/b80eb6b"])
+def test_a_read_only_home_of_an_older_format_answers(public, name):
+    writable = Home(shutil.copytree(RELEASED.parent / name, public / "writable"))
+    expected, home = scores(writable), Home(shutil.copytree(RELEASED.parent / name, public / "home"))
     for path in (home.path, *home.path.rglob("*")):
         path.chmod(0o755)
     before = snapshot(home.path)
@@ -387,7 +392,7 @@ def test_no_damage_to_one_file_and_no_command_loses_a_recording(inputs, pattern,
         assert not asked & set(audio(home))
         with suppress(ArasidError):  # a flipped format number claims a newer release
             Home(home.path).check(repair=True)
-        if json.loads((home.path / "home.json").read_bytes())["format"] == 2:
+        if json.loads((home.path / "home.json").read_bytes())["format"] == 3:
             kept = {name[:-4] for name in whole if before.get(name) == whole[name] and name not in asked}
             assert {key: entries[key] for key in kept}.items() <= home.store.read().entries.items()
 

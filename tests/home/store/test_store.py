@@ -69,7 +69,7 @@ def test_a_folder_of_other_files_is_not_taken_for_a_home(tmp_path):
     assert snapshot(tmp_path) == before
 
 
-@pytest.mark.parametrize(("text", "message"), [('{"format": 3}', "newer arasid"), ('{"format": 1, "memb', "damaged")])
+@pytest.mark.parametrize(("text", "message"), [('{"format": 4}', "newer arasid"), ('{"format": 1, "memb', "damaged")])
 def test_a_home_that_cannot_be_read_is_left_alone(home, text, message):
     (home.path / "home.json").write_text(text)
     before = snapshot(home.path)
@@ -81,7 +81,8 @@ def test_a_home_that_cannot_be_read_is_left_alone(home, text, message):
 def test_a_damaged_cache_or_a_replaced_model_is_rebuilt_from_the_audio(home, tmp_path):
     clip = wav(tmp_path / "a.wav", voice(1, 3, 1))
     before = home.identify(clip, whole=True)
-    next(home.path.glob("cache/*/*")).write_bytes(b"PK junk")
+    for path in home.path.glob("cache/*/*"):
+        path.write_bytes(b"PK junk")
     assert Home(home.path).identify(clip, whole=True) == before
     home.convert(model=SHIPPED / "paper")
     assert home.identify(clip, whole=True) != before

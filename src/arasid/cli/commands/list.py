@@ -7,6 +7,12 @@ from arasid.cli.output import say
 from arasid.home.roster import ListedPerson, ListedTake, list_people
 from arasid.home.store.folder import Store, home_folder
 
+SUMMARIES = {
+    "member": "{} s of speech",
+    "guest": "known guest, {} s of speech",
+    "calibration": "guest, for calibration only",
+}
+
 
 def _take_row(take: ListedTake) -> str:
     remarks = [take.added[:16].replace("T", " "), take.source, "for calibration" * (take.role == "calibration")]
@@ -16,7 +22,7 @@ def _take_row(take: ListedTake) -> str:
 
 def _as_json(person: ListedPerson) -> str:
     head = {"name": person.name, "speech_seconds": round(person.speech_seconds, 2), "member": person.member}
-    return json.dumps(head | {"takes": [vars(take) for take in person.takes]})
+    return json.dumps(head | {"id": person.id, "kind": person.kind, "takes": [vars(take) for take in person.takes]})
 
 
 def run(arguments: Namespace) -> None:
@@ -25,7 +31,7 @@ def run(arguments: Namespace) -> None:
     width = max((len(person.name) for person in people), default=0)
     for person in people:
         if not arguments.json:
-            summary = f"{int(person.speech_seconds)} s of speech" if person.member else "guest, for calibration only"
+            summary = SUMMARIES[person.kind].format(int(person.speech_seconds))
             print(f"{person.name:{width}}  {summary}", *map(_take_row, person.takes), sep="\n")
         elif person.member or arguments.guests:
             print(_as_json(person))

@@ -61,6 +61,4 @@ def calibration_recordings(source: Path, members: Sequence[str]) -> list[tuple[s
             found += _talkers_in(path, labels, known)
         else:
             log.warning("%s has no labels beside it, and is left out", path)
-    talkers = set(dict(found))
-    require(len(talkers) > 1 and talkers & set(members), f"{source} needs a member, and a second member or a guest")
     return found

@@ -1,33 +1,28 @@
 """`arasid calibrate`: moves a home's threshold as far as labelled recordings from its real room justify."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby, product
 
 import numpy as np
 
-from arasid.audio.copies import shares_audio
 from arasid.conversation.household import Household
-from arasid.errors import ArasidError, require
-from arasid.frontend.quality import without_long_pauses
-from arasid.home.store.manifest import Person
+from arasid.errors import require
+from arasid.home.store.manifest import Manifest, Person
 from arasid.scoring.decision import LLR_MIN_DIFFERENCE
-from arasid.scoring.guests import GUEST_RATE
+from arasid.scoring.guests import GUEST_RATE, GuestThreshold
 from arasid.scoring.room import ErrorRates, RoomTrials, error_rates, fit_shift, stranger_margins
-from arasid.util.arrays import RATE, Array, pieces
-from arasid.util.threads import in_order
+from arasid.systems.model import Segment
 
 log = logging.getLogger(__name__)
-
-WINDOW = 5 * RATE
 
 
 @dataclass(frozen=True)
 class Labelled:
     talker: str
     source: str
-    samples: Array
+    windows: Sequence[Segment]
+    """Those that hold one voice at a time."""
 
 
 @dataclass(frozen=True)
@@ -39,25 +34,19 @@ class CalibrationReport:
     shift: float
 
 
-def recorded_members(members: Sequence[Person], talkers: Sequence[str]) -> tuple[Person, ...]:
+def recorded_members(manifest: Manifest) -> tuple[Person, ...]:
     """Only these count: a member who enrols later may be one of the calibration's guests under another name."""
-    return tuple(member for member in members if member.name in talkers)
+    return tuple(member for member in manifest.members if member.calibration)
 
 
 def room_trials(household: Household, recordings: Sequence[Labelled]) -> RoomTrials:
-    """Every window of one voice at a time."""
-    model, columns = household.model, {name: column for column, name in enumerate(household.names)}
-
-    def row(item: tuple[int, Array]) -> tuple[object, ...]:
-        number, window = item
-        segment, talker = model.embed(window), recordings[number].talker
-        if not segment or (model.overlap and model.overlap.excess(without_long_pauses(window)) > 0):
-            return ()
-        return *household.scorer.calibrated(segment), columns.get(talker, -1), talker, number
-
-    windows = ((number, window) for number, own in enumerate(recordings) for window in pieces(own.samples, WINDOW))
-    rows = list(filter(None, in_order(row, windows)))
-    require(rows, "the calibration recordings hold no speech")
+    """Every window against every member."""
+    columns = {name: column for column, name in enumerate(household.names)}
+    rows = [
+        (*household.scorer.calibrated(window), columns.get(own.talker, -1), own.talker, number)
+        for number, own in enumerate(recordings)
+        for window in own.windows
+    ]
     return RoomTrials(*map(np.array, zip(*rows, strict=True)))
 
 
@@ -88,6 +77,8 @@ def _doubts(household: Household, recordings: Sequence[Labelled], found: dict[in
 
 def refit_shift(household: Household, recordings: Sequence[Labelled]) -> float:
     """For recordings that a home holds already. Those that seem mislabelled are left out."""
+    if not any(own.windows for own in recordings):
+        return 0.0
     trials = room_trials(household, recordings)
     if found := _mislabelled(trials):
         log.warning("%s, so calibration goes without it", _doubts(household, recordings, found))
@@ -95,27 +86,11 @@ def refit_shift(household: Household, recordings: Sequence[Labelled]) -> float:
     return fit_shift(guests, trials.rows(~np.isin(trials.recording, list(found)))) if guests else 0.0
 
 
-def refuse_enrolments(recordings: Sequence[Labelled], enrolments_of: Callable[[str], Sequence[Array]]) -> None:
-    """What someone was enrolled from scores far too well for them, and says nothing of the room."""
-    for talker, own in groupby(sorted(recordings, key=lambda r: r.talker), lambda r: r.talker):
-        for take, recording in product(enrolments_of(talker), own):
-            require(
-                not shares_audio(recording.samples, take),
-                f"{recording.source} holds speech that {talker} was enrolled from. "
-                "Calibrate on other recordings, made in the room; nothing was stored",
-            )
-
-
-def calibrate(household: Household, recordings: Sequence[Labelled], guest_rate: float | None) -> CalibrationReport:
+def fit_room(
+    household: Household, guests: GuestThreshold, recordings: Sequence[Labelled], guest_rate: float | None
+) -> CalibrationReport:
     """Raises `ArasidError` unless the fit is fit to be stored. `household` has no shift of its own."""
-    guests = household.model.guest_threshold
-    if guests is None:
-        raise ArasidError("this home's model has fixed thresholds, and is never tuned")
     trials = room_trials(household, recordings)
-    require(
-        (trials.member >= 0).any() and len(set(trials.talker)) > 1,
-        "calibration needs speech of a member, and of someone else",
-    )
     found = _mislabelled(trials)
     require(not found, f"{_doubts(household, recordings, found)}. Check the labels; nothing was stored")
     shift, rate = fit_shift(guests, trials), GUEST_RATE if guest_rate is None else guest_rate

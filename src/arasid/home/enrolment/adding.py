@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain
 from typing import Literal, TypeAlias, get_args
 
@@ -30,7 +30,7 @@ from arasid.home.enrolment.phrases import Phrase, phrases_of, similarity
 from arasid.home.models import for_voices
 from arasid.home.sources import SourceAudio
 from arasid.home.store.folder import Store
-from arasid.home.store.manifest import Manifest, Person
+from arasid.home.store.manifest import Manifest, Origin, Person
 from arasid.scoring.outcomes import Decision
 from arasid.systems.model import Model
 from arasid.systems.shipped import room_estimator
@@ -137,10 +137,12 @@ def _identity_concerns(
                 yield f"this voice does not sound like {name}'s earlier recordings", clear
 
 
-def _new(recordings: Sequence[SourceAudio], earlier: Sequence[Array]) -> list[SourceAudio]:
+def _new(store: Store, person: Person | None, recordings: Sequence[SourceAudio]) -> list[SourceAudio]:
+    """Those that repeat neither each other nor a take of the person's."""
     new: list[SourceAudio] = []
     for recording in recordings:
-        if not any(np.array_equal(recording.samples, seen) for seen in [*earlier, *(r.samples for r in new)]):
+        earlier = store.recordings_of_length(person, len(recording.samples)) if person else ()
+        if not any(np.array_equal(recording.samples, seen) for seen in chain((r.samples for r in new), earlier)):
             new.append(recording)
     return new
 
@@ -152,6 +154,7 @@ def add_person(
     name: str,
     recordings: Sequence[SourceAudio],
     *,
+    origin: Origin,
     start_over: bool,
     several: OnSeveralVoices,
 ) -> Enrolled:
@@ -160,10 +163,11 @@ def add_person(
         check_spelling(name, [person.name for person in manifest.members])
     others = tuple(person for person in manifest.members if person.name != name)
     require(len(others) < MOST_MEMBERS, f"a home holds at most {MOST_MEMBERS} people")
-    kept, model = (None if start_over else manifest.member(name)) or Person(name, ()), cache.model
+    model, replaced = cache.model, store.takes_of(name, "member") if start_over else []
+    kept = next((person for person in manifest.without(replaced).members if person.name == name), None)
+    before = kept.speech_seconds if kept else 0.0
     too_much = f"{name} would have over {MOST_SECONDS // 60} minutes of speech; use --replace"
-    earlier = store.recordings(kept)
-    require(kept.speech_seconds + sum(r.speech_seconds for r in _new(recordings, earlier)) <= MOST_SECONDS, too_much)
+    require(before + sum(r.speech_seconds for r in _new(store, kept, recordings)) <= MOST_SECONDS, too_much)
 
     warnings = [f"{r.name} holds no speech, and was left out" for r in recordings if r.speech_seconds == 0]
     spoken: Sequence[SourceAudio] = [r for r in recordings if r.speech_seconds > 0]
@@ -173,19 +177,19 @@ def add_person(
         spoken, warnings = [r for r in spoken if r.speech_seconds > 0], warnings + notes
     else:  # the papers' systems enrol whatever they are given
         warnings += _one_voice(for_voices(model), spoken, "keep all")[2]
-    if len(new := _new(spoken, earlier)) < len(spoken):
+    if len(new := _new(store, kept, spoken)) < len(spoken):
         warnings.append("some of this audio was given before, and is kept once")
-    if (seconds := kept.speech_seconds + sum(r.speech_seconds for r in new)) < ENOUGH_SECONDS:
+    if (seconds := before + sum(r.speech_seconds for r in new)) < ENOUGH_SECONDS:
         warnings.append(f"{name} has only {int(seconds)} s of speech; {ENOUGH_SECONDS} s or more work much better")
     sample = np.concatenate([r.samples[: 30 * RATE] / np.abs(r.samples).max() for r in spoken])[: 30 * RATE]
     warnings += _recording_concerns(model, spoken, sample)
-    if known := (*others, kept) if kept.takes else others:
+    if known := (*others, kept) if kept else others:
         for concern, clear in _identity_concerns(store, cache.unshifted(known), known, name, phrases, sample):
             require(not clear or several == "keep all", f"{concern}. Nothing was stored; if it is {name}, add --force")
             warnings.append(concern)
 
-    person = Person(name, kept.takes + tuple(store.add_take(r.samples, r.speech_seconds, r.name) for r in new))
-    manifest = replace(manifest, members=(*others, person))
+    takes = [store.add_take(r.samples, r.speech_seconds, r.name, origin) for r in new]
+    manifest = manifest.adding(store.read().entries_for(name, "member", takes)).without(replaced)
     cache.fill(manifest)
-    store.commit(manifest, erase=store.takes_of(name, "member") if start_over else ())
-    return Enrolled(name, person.speech_seconds, tuple(warnings))
+    store.commit(manifest, erase=replaced)
+    return Enrolled(name, sum((take.speech_seconds for take in takes), before), tuple(warnings))

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from arasid.errors import ArasidError, describe, require
-from arasid.home.store.folder import CHOICE, LOST_NETWORK, MANIFEST, DamagedListError, Store
+from arasid.home.store.folder import Store
 from arasid.home.store.manifest import Entry, Manifest, ModelChoice, TakeRecord
+from arasid.home.store.reading import CHOICE, LOST_NETWORK, MANIFEST, DamagedListError
 from arasid.home.store.takes import REPAIR, audio_name, fault_message, read_records, stored_ids, subject
 from arasid.util.files import make_private
 
@@ -62,9 +63,6 @@ class Survey:
     def rebuilt(self) -> Manifest:
         """The whole takes, under the model that was last chosen."""
         whole = [entry for entry, fault in self.faults.items() if not fault]
-        if not self.listed:  # members stand in the order of their last takes
-            last = {(entry.name, entry.role): number for number, entry in enumerate(whole)}
-            whole.sort(key=lambda entry: last[entry.name, entry.role])
         choice = self.choice or (self.listed.choice if self.listed else ModelChoice("builtin" if whole else ""))
         return Manifest(**vars(choice)).listing(whole)
 
@@ -125,7 +123,7 @@ def _repair(store: Store) -> tuple[str, ...]:
             repairs.append(f"{len(foreign)} of root's files are given to the home's owner")
         if repairs:
             store.stage_records(entry for entry, fault in survey.faults.items() if fault)  # so that `remove` finds them
-            store.write(manifest, new_choice=True)
+            store.write(manifest, amended=manifest.entries, new_choice=True)
     return tuple(repairs)
 
 

@@ -2,14 +2,16 @@
 
 import hashlib
 import io
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
-from arasid.home.store.manifest import ID
+from arasid.home.store.manifest import ID, Take
+from arasid.home.store.reading import StoreReader
 from arasid.util.arrays import Array
-from arasid.util.files import atomic_file, make_private
+from arasid.util.files import atomic_file, delete, make_private, private_folder
 
 MADE_FROM = "made from takes"
 SEAL_BYTES = 32
@@ -39,6 +41,37 @@ def read_derived(path: Path) -> tuple[dict[str, Array], set[str]] | None:
     arrays = dict(np.load(io.BytesIO(content[:-SEAL_BYTES]), allow_pickle=False))
     takes = arrays.pop(MADE_FROM)
     return arrays, set(takes.astype(str).tolist())
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def cached(
+    store: StoreReader,
+    takes: Sequence[Take],
+    kind: str,
+    maker: str,
+    make: Callable[[], dict[str, Array]],
+    setting: object = "",
+) -> dict[str, Array]:
+    """Arrays made from these takes, and erased with any of them.
+
+    `maker` stands for the model and the code, and `setting` for whatever else the arrays depend on. The first take
+    keeps one file of each kind, and none from another maker.
+    """
+    ids, mark = [take.id for take in takes], _digest(maker)
+    path = store.path / "cache" / ids[0] / f"{kind}-{mark}{_digest(setting, ids)}.npz"
+    if found := read_derived(path):
+        return found[0]
+    arrays = make()
+    with suppress(OSError), store.locked():  # a home that is read-only or full still answers
+        if all(map(store.holds, ids)):
+            for other in private_folder(path.parent).glob("*.npz"):
+                if other.name.startswith(f"{kind}-") or mark not in other.name:
+                    delete(other)
+            write_derived(path, arrays, ids)
+    return arrays
 
 
 def derived_from(cache: Path, takes: set[str]) -> Iterator[Path]:

@@ -3,22 +3,29 @@
 import hashlib
 import json
 import re
+import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, TypeVar, get_args
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import msgspec
 
 from arasid.errors import require
+from arasid.home.store import compat
 from arasid.storage.names import decode, encode, stored
 
-FORMAT = 2
+FORMAT = 3
 ID = re.compile(r"[0-9a-f]{32}")
 CHECKSUM = re.compile(r"[0-9a-f]{64}")
 
-Role: TypeAlias = Literal["member", "calibration"]
+Role: TypeAlias = Literal["member", "guest", "calibration"]
+"""What a take is kept for. `guest` is a known guest."""
+Origin: TypeAlias = Literal["close", "conversation", "confirmed", "room"]
+"""Given as one person's own recording, cut from one of several people, a clip that a user confirmed, or one talker's
+recording for calibration."""
+CALIBRATION: Role = "calibration"
 T = TypeVar("T")
 
 
@@ -32,7 +39,7 @@ def _expect(condition: object, problem: str) -> None:
         raise ValueError(problem)
 
 
-@stored("take", "id speech_seconds sha256 added source")
+@stored("take", "id speech_seconds sha256 added source origin")
 @dataclass(frozen=True)
 class Take:
     """One stored recording. Format 1 kept only the first two fields."""
@@ -45,6 +52,8 @@ class Take:
     """Local time, in ISO 8601."""
     source: str = ""
     """The name of the file that it came from, without its folder."""
+    origin: Origin | None = None
+    """None where it was never recorded."""
 
     def __post_init__(self) -> None:
         _expect(ID.fullmatch(self.id), f"{self.id!r} is not a recording's id")
@@ -55,25 +64,36 @@ class Take:
         return self.id[:8]
 
 
-@stored("person", "name takes")
+@stored("person", "id name kind takes calibration")
 @dataclass(frozen=True)
 class Person:
-    """A member, or a talker in the calibration recordings."""
+    """A member, a known guest, or someone who is only in the calibration recordings."""
 
+    id: str
+    """Outlasts a change of name."""
     name: str
+    kind: Role
     takes: tuple[Take, ...]
+    """What the person is enrolled from, oldest first."""
+    calibration: tuple[Take, ...] = ()
+    """Labelled recordings from the real room."""
+
+    def __post_init__(self) -> None:
+        _expect(ID.fullmatch(self.id), f"{self.id!r} is not a person's id")
 
     @property
     def speech_seconds(self) -> float:
-        """In all of the takes."""
+        """In all that the person is enrolled from."""
         return sum(take.speech_seconds for take in self.takes)
 
 
-@stored("entry", "name role take")
+@stored("entry", "person name role take")
 @dataclass(frozen=True)
 class Entry:
     """A take, with whose it is and what it is kept for."""
 
+    person: str
+    """Their id."""
     name: str
     role: Role
     take: Take
@@ -106,19 +126,27 @@ class ModelChoice:
         _expect(not self.segmentation or CHECKSUM.fullmatch(self.segmentation), "segmentation is not a checksum")
 
 
-@stored("home", "preset model model_source segmentation members calibration")
+@stored("home", "preset model model_source segmentation people")
 @dataclass(frozen=True)
 class Manifest(ModelChoice):
     """The content of `home.json`."""
 
-    members: tuple[Person, ...] = ()
-    """The one who enrolled last comes last."""
-    calibration: tuple[Person, ...] = ()
-    """Labelled recordings from the real room, guests' too."""
+    people: tuple[Person, ...] = ()
+    """By name."""
 
-    def member(self, name: str) -> Person | None:
-        """The member of just this name, if there is one."""
-        return next((person for person in self.members if person.name == name), None)
+    @property
+    def members(self) -> tuple[Person, ...]:
+        """Those who can be a `speaker`."""
+        return tuple(person for person in self.people if person.kind == "member")
+
+    def named(self, name: str) -> Person | None:
+        """The person of just this name, of whatever kind."""
+        return next((person for person in self.people if person.name == name), None)
+
+    def entries_for(self, name: str, role: Role, takes: Iterable[Take]) -> list[Entry]:
+        """Makes these takes that person's, who gets an id if they are new."""
+        person = known.id if (known := self.named(name)) else uuid.uuid4().hex
+        return [Entry(person, name, role, take) for take in takes]
 
     @property
     def choice(self) -> ModelChoice:
@@ -128,16 +156,40 @@ class Manifest(ModelChoice):
     @property
     def entries(self) -> dict[str, Entry]:
         """Every take, by its id."""
-        groups = zip(get_args(Role), (self.members, self.calibration), strict=True)
-        return {take.id: Entry(p.name, role, take) for role, people in groups for p in people for take in p.takes}
+        return {
+            take.id: Entry(person.id, person.name, role, take)
+            for person in self.people
+            for role, takes in ((person.kind, person.takes), (CALIBRATION, person.calibration))
+            for take in takes
+        }
 
     def listing(self, entries: Iterable[Entry]) -> "Manifest":
-        """The same model with just these takes. People come in the order of their first entries."""
-        groups: dict[Role, dict[str, list[Take]]] = {role: {} for role in get_args(Role)}
+        """The same model with just these takes.
+
+        Entries that share an id or a name are one person's, who has the id and name of the first of them and the kind
+        of the last that is not for calibration.
+        """
+        names: dict[str, str] = {}
+        by_name: dict[str, list[Entry]] = {}
         for entry in entries:
-            groups[entry.role].setdefault(entry.name, []).append(entry.take)
-        members, calibration = (tuple(Person(n, tuple(t)) for n, t in group.items()) for group in groups.values())
-        return replace(self, members=members, calibration=calibration)
+            by_name.setdefault(names.setdefault(entry.person, entry.name), []).append(entry)
+        return replace(self, people=tuple(_person(by_name[name]) for name in sorted(by_name)))
+
+    def adding(self, entries: Iterable[Entry]) -> "Manifest":
+        """With these takes too."""
+        return self.listing([*self.entries.values(), *entries])
+
+    def without(self, entries: Iterable[Entry]) -> "Manifest":
+        """With these takes left out."""
+        gone = {entry.take.id for entry in entries}
+        return self.listing(entry for take_id, entry in self.entries.items() if take_id not in gone)
+
+
+def _person(entries: list[Entry]) -> Person:
+    enrolled = [entry for entry in entries if entry.role != CALIBRATION]
+    calibration = tuple(entry.take for entry in entries if entry.role == CALIBRATION)
+    kind = enrolled[-1].role if enrolled else CALIBRATION
+    return Person(entries[0].person, entries[0].name, kind, tuple(entry.take for entry in enrolled), calibration)
 
 
 def _seal(content: dict[str, Any]) -> str:
@@ -155,17 +207,11 @@ def read_record(path: Path, kind: type[T]) -> T | None:
     """None where the record is missing or damaged."""
     try:
         content = json.loads(path.read_bytes())
-        whole = content.pop("seal") == _seal(content) and content.pop("format") == FORMAT
-        return decode(content, kind) if whole else None
+        if content.pop("seal") != _seal(content) or (version := content.pop("format")) not in (2, FORMAT):
+            return None
+        return decode(compat.record_from_format_2(content) if version == 2 else content, kind)
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return None
-
-
-def _from_format_1(content: dict[str, Any]) -> None:
-    content.setdefault("segmentation", "")
-    for person in [*content.get("members", ()), *content.get("calibration", ())]:
-        for take in person.get("takes", ()):
-            take.update({"sha256": "", "added": "", "source": ""} | take)
 
 
 def read_manifest(path: Path) -> Manifest:
@@ -180,10 +226,12 @@ def _parsed(path: Path, text: bytes) -> Manifest:
         _expect("format" in content, "missing key 'format'")
         version = content.pop("format")
         require(version <= FORMAT, f"{path.parent} was made by a newer arasid; upgrade to open it")
-        if version == 1:
-            _from_format_1(content)
+        if version < FORMAT:
+            content = compat.list_from_format(version, content)
     except (TypeError, AttributeError, RecursionError):
         raise ValueError("it is not laid out as a home's list") from None
     manifest: Manifest = decode(content, Manifest)
-    _expect(manifest == manifest.listing(manifest.entries.values()), "a name or a take is repeated, or has no takes")
-    return manifest
+    whole = manifest.listing(manifest.entries.values())
+    problem = "a name or a take is repeated, an id is shared, or someone's takes do not fit their kind"
+    _expect(whole.people == tuple(sorted(manifest.people, key=lambda person: person.name)), problem)
+    return whole

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from arasid.errors import ArasidError
+from arasid.home.store.compat import is_sound
 from arasid.home.store.manifest import ID, Entry, Take, TakeRecord, checksum, read_record
 
 if TYPE_CHECKING:
@@ -41,22 +42,9 @@ def read_records(home: Path) -> dict[str, TakeRecord]:
 
 def decoded(content: bytes) -> "Array":
     """The samples in a take's audio file."""
-    import soundfile  # here and below, so that listing a home needs no numpy
+    import soundfile  # here, so that listing a home needs no numpy
 
     return soundfile.read(io.BytesIO(content), dtype="float32")[0]
-
-
-def _is_sound(content: bytes) -> bool:
-    """All that can be asked of a take of format 1, which has no checksum."""
-    import soundfile
-
-    from arasid.util.arrays import RATE
-
-    try:
-        info, samples = soundfile.info(io.BytesIO(content)), decoded(content)
-    except soundfile.LibsndfileError:
-        return False
-    return (info.samplerate, info.channels, info.subtype) == (RATE, 1, "FLOAT") and bool((abs(samples) <= 1).all())
 
 
 def verified(path: Path, take: Take, *, thorough: bool = True) -> bytes:
@@ -71,7 +59,7 @@ def verified(path: Path, take: Take, *, thorough: bool = True) -> bytes:
     written = 8 + int.from_bytes(content[4:8], "little")  # a WAV file starts with its own length
     if size < written:
         raise FaultyTakeError("is cut short")
-    if size > written or (thorough and not (checksum(content) == take.sha256 if take.sha256 else _is_sound(content))):
+    if size > written or (thorough and not (checksum(content) == take.sha256 if take.sha256 else is_sound(content))):
         raise FaultyTakeError("is damaged")
     return content
 
@@ -83,6 +71,6 @@ def subject(entry: Entry) -> str:
 
 def fault_message(entry: Entry, fault: str) -> str:
     """Names the person and the remedy."""
-    again = "enrol them again" if entry.role == "member" else "calibrate again"
+    again = "calibrate again" if entry.role == "calibration" else "enrol them again"
     remedy = f"restore {audio_name(entry.take.id)} from a backup, or {REPAIR} and {again}"
     return f"{subject(entry)} {fault}, and is not used; {remedy}"
