@@ -11,14 +11,12 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ["HF_HUB_OFFLINE"] = "1"  # so a first enrolment takes the built-in model, unless a test brings a hub
 os.environ["HF_HUB_CACHE"] = f"{os.devnull}/hub"  # and never one that the user has fetched
 
-import numpy as np
 import pytest
 from helpers import READERS, SHARED, eventually, free_port, need, program, reader, run
 from hypothesis import settings
 from live import Mosquitto
 
 from arasid import Home
-from arasid.util.arrays import RATE
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.register_profile("thorough", max_examples=1000, deadline=None, database=None)
@@ -38,14 +36,10 @@ def corpus():
 
 @pytest.fixture(scope="session")
 def family(corpus, tmp_path_factory):
-    """A home of ann, bo and cy under the built-in model. Copy it before changing it.
-
-    bo's two days differ so much that he would hover at the threshold, so he also enrols from the end of the second.
-    """
+    """A home of ann, bo and cy under the built-in model. Copy it before changing it."""
     home = Home(tmp_path_factory.mktemp("family") / "home")
     for name in ("ann", "bo", "cy"):
-        also = reader(READERS[name], 1, 600)[-15 * RATE :] if name == "bo" else np.zeros(0, np.float32)
-        home.enroll(name, np.append(reader(READERS[name], 0, 40), also))
+        home.enroll(name, reader(READERS[name], 0, 40))
     return home
 
 

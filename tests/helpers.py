@@ -74,9 +74,17 @@ def reader(number, chapter, seconds, start=0):
     return _chapter(number, chapter)[round(start * RATE) : round((start + seconds) * RATE)]
 
 
+def until_mended(reason):
+    """Marks a test of what the product ought to do and does not. Once it passes it fails, so that the mark goes."""
+    return pytest.mark.xfail(strict=True, raises=AssertionError, reason=reason)
+
+
+SPLITS_BO = "the diariser hears bo's first ten seconds as two people"
+
+
 def own_voice(name, seconds, start=0):
-    """From chapter 1, less bo's first ten seconds, which the built-in model hears as two people."""
-    return reader(READERS[name], 1, seconds, start + 10 * (name == "bo"))
+    """From another day than the enrolment."""
+    return reader(READERS[name], 1, seconds, start)
 
 
 def dinner_across_a_room(*names):

@@ -140,20 +140,14 @@ def test_the_synthetic_recipe_runs_whole(synthetic):
     }
 
 
-@pytest.mark.parametrize(
-    ("export", "least_order", "fewest_named", "most_strangers"),
-    [("gmm", 0.95, 5, 8), ("ivector", 0.72, 0, 3), ("gmm-rt-matched", 0.95, 0, 2), ("four-condition", 0.82, 2, 2)],
-)
-def test_each_export_serves_the_command_line(synthetic, export, least_order, fewest_named, most_strangers):
-    """Two members and six strangers, with four takes each that nobody enrolled from.
+def names_from_export(synthetic, options, least_order):
+    """The names (people, takes) of two members and then six strangers, with four takes that nobody enrolled from.
 
-    The real figures are about 0.99, 6, 7; 0.8, 2, 1; 1, 0, 0; and 0.92, 4, 0. The first has the paper's fixed
-    thresholds. The others come from a dozen voices and are set to keep guests out, so they name few members or none.
-    The shipped overlap detector, which learnt from real speech, takes two of these synthetic takes for overlap.
+    The shipped overlap detector, which learnt from real speech, takes two of the members' takes for overlap.
     """
     with (synthetic / "conf/decision.conf").open("a") as file:
         file.write("--calibration-windows=300\n")
-    as_stranger(f"./run.sh --stage 8 --export {export}", synthetic)
+    as_stranger(f"./run.sh {options}", synthetic)
     people = [synthetic / f"corpus/synthetic/voice{number:02d}" for number in range(0, 24, 3)]
     for name, folder in zip(("ann", "bo"), people, strict=False):
         run("arasid", "enroll", name, *(folder / f"{n}.wav" for n in range(4)), "--model", synthetic / "exp/model")
@@ -164,11 +158,41 @@ def test_each_export_serves_the_command_line(synthetic, export, least_order, few
     assert (scores[:2].argmax(axis=2) == [[0], [1]]).sum() >= 7  # 8
     # How often a member's take scores above a stranger's, for that member. Chance is a half.
     assert np.mean([scores[n, :, n, None] > scores[2:, :, n].ravel() for n in (0, 1)]) > least_order
-    assert (names[:2] == [["ann"], ["bo"]]).sum() >= fewest_named and "bo" not in names[0] and "ann" not in names[1]
-    assert sum(name is not None for name in names[2:].flat) <= most_strangers
+    assert "bo" not in names[0] and "ann" not in names[1]
     run("arasid", "verify", "ann", takes[4], status=1)
-    if fewest_named:
-        run("arasid", "verify", "ann", takes[0])
+    if named := [answer for answer in answers[:8] if answer["speaker"]]:
+        run("arasid", "verify", named[0]["speaker"], named[0]["file"])
+    return names
+
+
+@pytest.mark.parametrize(
+    ("export", "least_order", "fewest_named", "most_strangers"),
+    [("gmm", 0.95, 5, 8), ("ivector", 0.72, 1, 3), ("four-condition", 0.82, 2, 2)],
+)
+def test_each_export_serves_the_command_line(synthetic, export, least_order, fewest_named, most_strangers):
+    """The real figures are about 0.99, 6, 7; 0.8, 1, 1; and 0.92, 4, 0.
+
+    The first has the paper's fixed thresholds. The others come from a dozen voices and are set to keep guests out,
+    so they name few members.
+    """
+    names = names_from_export(synthetic, f"--stage 8 --export {export}", least_order)
+    assert np.count_nonzero(names[:2]) >= fewest_named
+    assert np.count_nonzero(names[2:]) <= most_strangers
+
+
+def test_the_rt_matched_gmm_needs_cmn_to_name_anyone(synthetic):
+    """Avila's features keep the channel. A guest on a member's device and in their room scores up to 21, and a member
+    close to a good microphone about 1, so the threshold that keeps such guests out is above every member here.
+
+    This remakes stage 7, and so comes after the other exports.
+    """
+    assert not np.count_nonzero(names_from_export(synthetic, "--stage 8 --export gmm-rt-matched", 0.95))
+    shutil.rmtree(os.environ["ARASID_HOME"])
+    with (synthetic / "conf/frontend_avila.conf").open("a") as file:
+        file.write("--cmn=true\n")
+    names = names_from_export(synthetic, "--stage 7 --export gmm-rt-matched", 0.95)
+    assert np.count_nonzero(names[:2]) >= 5  # 6
+    assert np.count_nonzero(names[2:]) <= 2  # 0
 
 
 def test_the_recipes_environment_is_the_locked_one(synthetic):

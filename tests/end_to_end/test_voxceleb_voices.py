@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROOT, TOY, m4a, run, tables, voice, wav
+from helpers import ROOT, TOY, m4a, run, tables, until_mended, voice, wav
 
 from arasid import ArasidError
 from arasid.recipe.data.datadir import read_data_dir
@@ -33,12 +33,12 @@ def vox_list(speakers):
 
 
 @pytest.fixture(scope="module")
-def vox(tmp_path_factory):
+def vox(tmp_path_factory, request):
     """VoxCeleb1 in its two archives' folders, with its lists; and VoxCeleb2, in AAC."""
-    folder = tmp_path_factory.mktemp("vox") / "my corpora"
+    folder, seconds = tmp_path_factory.mktemp("vox") / "my corpora", getattr(request, "param", 4)
     for (take, video), speaker in product(enumerate(VIDEOS), (10001, 10002, 10270, 10271, 10272)):
         part = "vox1_test_wav" if speaker >= 10270 else "vox1_dev_wav"
-        wav(folder / f"vox1/{part}/wav/id{speaker}/{video}/00001.wav", voice(speaker, 4, take))
+        wav(folder / f"vox1/{part}/wav/id{speaker}/{video}/00001.wav", voice(speaker, seconds, take))
     for (take, video), speaker in product(enumerate(VIDEOS), range(12, 22)):
         (own := folder / f"vox2/dev/aac/id{speaker:05d}/{video}").mkdir(parents=True)
         m4a(own / "00001.m4a", voice(speaker, 2, take))
@@ -61,6 +61,15 @@ def test_one_step_scores_a_list_from_audio(vox, tmp_path):
 
 def score(audio, trials, result, **options):
     score_trials.run("builtin", audio, trials, result, launcher=Launcher(), config=ROOT / "conf/plda.conf", **options)
+
+
+@pytest.mark.slow
+@until_mended("the built-in model confuses these synthetic voices in 2 s, which the one before it did not")
+@pytest.mark.parametrize("vox", [2], indirect=True)
+def test_clips_of_two_seconds_are_told_apart_and_well_calibrated(vox, tmp_path):
+    score(vox / "vox1", vox / "vox1/veri_test2.txt", tmp_path, train=vox / "vox2/dev/aac")
+    rate, cllr = eer_lines(tmp_path / "results")["system=builtin condition=trials"]
+    assert rate == 0 and cllr < 0.5
 
 
 @pytest.mark.slow

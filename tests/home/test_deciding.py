@@ -1,4 +1,4 @@
-"""The built-in model on real speech, through the command line and `Home`."""
+"""The built-in model on real speech from another day, through the command line and `Home`."""
 
 import csv
 import io
@@ -84,7 +84,7 @@ def test_a_missing_top_band_never_gives_a_wrong_name(family, tmp_path, name):
 def test_a_member_is_named_across_a_noisy_room(family, corpus, tmp_path):
     room = read_audio(corpus / "rooms/train/craft_coffee_shop/craft_coffee_shop_afar.flac")
     heard = add_noise(reverberate(later("bo", 8), room), machine_noise(seeded(0), 8 * RATE), 15)
-    assert whole(family, wav(tmp_path / "a.wav", heard), guest_rate=0.1).speaker == "bo"
+    assert whole(family, wav(tmp_path / "a.wav", heard)).speaker == "bo"
 
 
 def test_a_guest_is_unknown_and_scores_do_not_depend_on_the_others(home, tmp_path):
@@ -184,8 +184,8 @@ def test_channels_are_one_scene_unless_they_are_separate_rooms(family, tmp_path)
     rooms = wav(tmp_path / "a.wav", np.column_stack([later("ann"), later("bo"), np.zeros(5 * RATE)]))
     answers = family.identify(rooms, whole=True, per_channel=True)
     assert [(a.channel, a.label) for a in answers] == [(0, "ann"), (1, "bo"), (2, "no_speech")]
-    microphones = np.column_stack([reverberate(later("ann"), random_room(seeded(1), 0.5, metres)) for metres in (3, 1)])
-    assert whole(family, wav(tmp_path / "b.wav", microphones)).speaker == "ann"
+    microphones = np.column_stack([reverberate(later("bo"), random_room(seeded(1), 0.5, metres)) for metres in (3, 1)])
+    assert whole(family, wav(tmp_path / "b.wav", microphones)).speaker == "bo"
 
 
 def test_rttm_gives_a_scene_one_channel_and_each_file_its_own_id(family, cli, tmp_path):
@@ -208,9 +208,7 @@ def test_odd_names_stay_text_and_stay_apart(corpus, cli, tmp_path):
     assert {row["name"] for row in json_lines(cli("list", "--json", *place).out)} == {"Zoë", *names[1:]}
     assert [path.name for path in (tmp_path / "deep").iterdir()] == ["home"]
     header, row = csv.reader(
-        io.StringIO(
-            cli("identify", wav(tmp_path / "a.wav", later("bo")), "--whole", "--csv", "--guest-rate", 0.3, *place).out
-        )
+        io.StringIO(cli("identify", wav(tmp_path / "a.wav", later("bo")), "--whole", "--csv", *place).out)
     )
     assert row[header.index("speaker")] == "'=1+1"
     assert not any(cell.startswith("=") for cell in header + row)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import READERS, m4a, reader, run, wav
+from helpers import READERS, m4a, reader, run, until_mended, wav
 from scipy.stats import norm
 
 from arasid import ArasidError, Home
@@ -20,17 +20,29 @@ from arasid.training.channels import narrow_band
 from arasid.util.arrays import RATE, pieces, seeded
 
 
-def test_guests_on_the_members_telephone_line_are_not_named(corpus):
-    """0.1.0 gave the first two a member's name."""
+@pytest.fixture
+def on_a_telephone(corpus):
     home = Home()
     for name in ("ann", "bo"):
         home.enroll(name, narrow_band(reader(READERS[name], 0, 40)), preset="builtin")
-    strangers = ("1993", "2078", "1462", "2428", "1272", "1988")
-    guests = [home.identify(narrow_band(reader(number, 0, 5)), whole=True)[0] for number in strangers]
-    (member,) = home.identify(narrow_band(reader(READERS["ann"], 1, 8)), whole=True)
-    assert [answer.speaker for answer in (member, *guests)] == ["ann"] + [None] * 6
-    assert member.scores["ann"] > member.threshold
-    assert len({answer.threshold for answer in guests}) == 6
+    return home
+
+
+@pytest.mark.parametrize(
+    "name", ["ann", pytest.param("bo", marks=until_mended("the built-in model has heard too little 8 kHz speech"))]
+)
+def test_a_member_is_named_on_their_telephone_line(on_a_telephone, name):
+    (member,) = on_a_telephone.identify(narrow_band(reader(READERS[name], 1, 8)), whole=True)
+    assert member.speaker == name
+    assert member.scores[name] > member.threshold
+
+
+def test_guests_on_the_members_telephone_line_are_not_named(on_a_telephone):
+    """0.1.0 gave the first two a member's name."""
+    strangers = ("1993", "2078", "1462", "2428", "1272", "1988", "1673", "1919", "2035")
+    guests = [on_a_telephone.identify(narrow_band(reader(number, 0, 5)), whole=True)[0] for number in strangers]
+    assert [answer.speaker for answer in guests] == [None] * 9
+    assert len({answer.threshold for answer in guests}) == 9
 
 
 def gaussian_world(corpus, number, closeness):

@@ -17,7 +17,7 @@ from itertools import groupby
 import numpy as np
 import pytest
 import soxr
-from helpers import BIN, READERS, ROOT, eventually, json_lines, program, reader, run, wav
+from helpers import BIN, READERS, ROOT, SPLITS_BO, eventually, json_lines, program, reader, run, until_mended, wav
 from live import SILENCE, feed, listening_to, pcm, speech, until
 
 from arasid.audio.capture import Block
@@ -33,6 +33,16 @@ def piped(home, audio, *options, **more):
     )
 
 
+def names(events):
+    return [name for name, _ in groupby(event["speaker"] for event in events if event["speaker"])]
+
+
+def around_a_guest(first, second):
+    """Ten seconds from each of the three, five apart."""
+    talk = speech(first, None, "guest", None, second, seconds=10)
+    return np.delete(talk, np.r_[10 * RATE : 15 * RATE, 30 * RATE : 35 * RATE])
+
+
 def test_piped_audio_is_named_stamped_and_logged_after_a_torn_line(home):
     (home.path / "events.jsonl").write_text('{"torn')
     files = set(home.path.rglob("*"))
@@ -46,6 +56,25 @@ def test_piped_audio_is_named_stamped_and_logged_after_a_torn_line(home):
     assert datetime.fromisoformat(events[0]["time"]).utcoffset() is not None
     assert json_lines((home.path / "events.jsonl").read_text().removeprefix('{"torn\n')) == events
     assert set(home.path.rglob("*")) == files | {coverage_path(home.path / "events.jsonl")}
+
+
+@until_mended(SPLITS_BO)
+def test_a_member_is_not_taken_for_a_guest_in_mid_turn(home):
+    events = piped(home, pcm(speech("bo", seconds=12)))
+    assert {event["speaker"] for event in events if event["decision"] != "no_speech"} == {"bo"}
+
+
+@until_mended("the live diariser does not name bo from his opening, once ann has spoken")
+@pytest.mark.parametrize("script", [("ann", "bo"), ("ann", None, "bo", None)], ids=["at once", "after a pause"])
+def test_two_members_are_named_in_turn_with_no_fixed_window(home, script):
+    assert names(piped(home, pcm(speech(*script)))) == ["ann", "bo"]
+
+
+@until_mended("the live diariser takes bo for two more guests, and names him only in his last answer")
+def test_a_member_who_follows_a_guest_is_named_at_the_usual_guest_rate(home):
+    events = piped(home, pcm(around_a_guest("ann", "bo")))
+    assert names(events) == ["ann", "bo"]
+    assert "unknown" not in [event["decision"] for event in events if event["start"] > 29]
 
 
 def test_fixed_windows_are_judged_more_strictly_than_a_single_question(home):
@@ -184,19 +213,14 @@ def test_portaudio_failing_to_start_is_one_line(tmp_path):
 @pytest.mark.slow
 def test_a_real_device_gives_the_pipes_answers_and_comes_back_after_unplugging(home, start, pulse, tmp_path):
     plug_in, environment = pulse
-    server, talk = plug_in(), speech("ann", None, "guest", None, "bo", seconds=10)
-    talk = np.delete(talk, np.r_[10 * RATE : 15 * RATE, 30 * RATE : 35 * RATE])
-    lenient = "--guest-rate", 0.1  # so that no name hangs on where the device's blocks begin
+    server, talk = plug_in(), around_a_guest("ann", "bo")
+    lenient = "--guest-rate", 0.1  # until test_a_member_who_follows_a_guest_is_named_at_the_usual_guest_rate passes
     listener = start(
         BIN / "arasid", "listen", "--device", "pulse", "--json", "--home", home.path, *lenient, env=environment
     )
     assert json.loads(listener.lines.get(timeout=60))["decision"] == "no_speech"
     run(program("paplay"), wav(tmp_path / "talk.wav", talk), env=environment)
     live = [json.loads(line) for line in until(listener.lines, lambda line: '"speaker": "bo"' in line)]
-
-    def names(events):
-        return [name for name, _ in groupby(event["speaker"] for event in events if event["speaker"])]
-
     assert names(live) == names(piped(home, pcm(talk), "--no-log", *lenient)) == ["ann", "bo"]
     assert "unknown" in [event["decision"] for event in live]
     server.kill()

@@ -192,18 +192,20 @@ def test_a_local_network_goes_on_without_a_segmentation_network_that_is_damaged(
 
 
 @pytest.mark.slow
-def test_convert_fetches_the_segmentation_network_and_barking_is_no_speech_before_or_after(hub, corpus, tmp_path):
+def test_convert_fetches_the_segmentation_network_and_a_bark_that_passed_for_speech_is_then_none(hub, corpus, tmp_path):
+    """The shipped detector is not misled by the first four dogs, but is by the last."""
     network = provided("ARASID_CAMPPLUS", "CAM++ as an ONNX file")
     enrolment = wav(tmp_path / "e.wav", reader(READERS["ann"], 0, 20))
     run("arasid", "enroll", "ann", enrolment, "--model", network, env={"HF_HUB_OFFLINE": "1"})
     assert hub.requests == []
-    barks = np.concatenate([read_audio(path) for path in sorted(corpus.glob("noise/train/dog_bark*"))[:4]])
+    dogs = [*sorted(corpus.glob("noise/train/dog_bark*"))[:4], corpus / "noise/train/dog_bark_2-117271-a.flac"]
+    barks = np.concatenate([read_audio(path) for path in dogs])
     audio = np.concatenate([reader(READERS["ann"], 1, 8), reader(READERS["guest"], 1, 8), np.zeros(RATE), barks / 4])
 
-    def seconds_of_barking():
-        return sum(answer.end - answer.start for answer in Home().identify(audio) if answer.start > 17)
+    def seconds_of_barking(until=np.inf):
+        return sum(answer.end - answer.start for answer in Home().identify(audio) if 17 < answer.start < until)
 
-    assert seconds_of_barking() < 1 and not Home().household().segmentation
+    assert seconds_of_barking(until=37) < 1 < seconds_of_barking() and not Home().household().segmentation
     hub.files["model.onnx"] = provided("ARASID_SEGMENTATION", "pyannote's segmentation network").read_bytes()
     run("arasid", "convert")
     shutil.rmtree(tmp_path / "hub cache")

@@ -123,14 +123,14 @@ def test_options_put_the_name_in_the_text_and_blank_a_guest(proxy):
 
 
 def test_a_server_that_answers_before_the_audio_stops(proxy):
-    assert replies(proxy.wyoming, command(said_by("cy"), "hasty")[:-1])[-1].data["text"].startswith("[cy] ")
+    assert replies(proxy.wyoming, command(said_by("bo"), "hasty")[:-1])[-1].data["text"].startswith("[bo] ")
 
 
 def test_commands_that_share_a_connection_each_get_their_own_speaker(proxy):
     with socket.create_connection(("127.0.0.1", proxy.wyoming), timeout=60) as client, client.makefile("rwb") as file:
-        for event in command(said_by("ann")) + command(said_by("guest")) + command(said_by("cy"))[2:]:
+        for event in command(said_by("ann")) + command(said_by("guest")) + command(said_by("bo"))[2:]:
             write_event(event, file)
-        assert [read_event(file).data["text"][:4] for _ in range(3)] == ["[ann", "", "[cy]"]
+        assert [read_event(file).data["text"][:4] for _ in range(3)] == ["[ann", "", "[bo]"]
 
 
 @contextmanager
@@ -227,7 +227,7 @@ def test_the_text_goes_through_when_identification_fails(proxy):
 
 
 def test_eight_clients_at_once_each_get_their_own_speaker_and_text(proxy):
-    clips = [(name, pcm(reader(READERS[name], 1, 8 + n / 10))) for name in ("ann", "cy") for n in range(4)]
+    clips = [(name, pcm(reader(READERS[name], 1, 8 + n / 10))) for name in ("ann", "bo") for n in range(4)]
     with ThreadPoolExecutor(8) as pool:
         texts = list(pool.map(lambda clip: text(proxy, clip[1]), clips))
     assert texts == [f"[{name}] {crc32(audio)}" for name, audio in clips]
@@ -235,10 +235,10 @@ def test_eight_clients_at_once_each_get_their_own_speaker_and_text(proxy):
 
 def test_a_client_that_leaves_half_way_or_talks_rubbish_troubles_nobody(proxy, upstream):
     with socket.create_connection(("127.0.0.1", proxy.wyoming)) as client, client.makefile("wb") as file:
-        for event in command(said_by("cy"))[:5]:
+        for event in command(said_by("bo"))[:5]:
             write_event(event, file)
         file.write(b'{"type": "audio-chunk", "payload_length": 99}\ncut')
-    eventually(lambda: upstream.abandoned.get(timeout=30) == said_by("cy")[: 3 * 2048])
+    eventually(lambda: upstream.abandoned.get(timeout=30) == said_by("bo")[: 3 * 2048])
     for rubbish in (b"POST / HTTP/1.1\r\n", b"[]\n", b"{}\n", b'{"type": "x", "payload_length": 9999999999}\n'):
         with socket.create_connection(("127.0.0.1", proxy.wyoming), timeout=30) as client:
             client.sendall(rubbish)
@@ -284,14 +284,14 @@ def test_the_speaker_reaches_the_broker_before_the_transcript_returns(family, up
         subscriber = broker.subscriber()
         until(subscriber.messages, ("arasid/command/status", "online").__eq__)
         subscriber.loop_stop()
-        for name, label in (("ann", "ann"), ("guest", "unknown"), ("cy", "cy"), (None, "no_speech")):
+        for name, label in (("ann", "ann"), ("guest", "unknown"), ("bo", "bo"), (None, "no_speech")):
             assert text(server, said_by(name)) == f" {crc32(said_by(name))}"
             for _ in range(5):
                 subscriber.loop(0)
             event = json.loads(subscriber.messages.queue[-1][1])
             assert (event["speaker"] or event["decision"]) == label
 
-        ends = sorted(pool.map(lambda name: text(server, said_by(name)) and time.monotonic(), ("ann", "cy")))
+        ends = sorted(pool.map(lambda name: text(server, said_by(name)) and time.monotonic(), ("ann", "bo")))
         assert ends[1] - ends[0] > READ_S / 2
 
 
