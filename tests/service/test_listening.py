@@ -124,7 +124,7 @@ def test_speech_on_both_sides_of_a_stall_is_not_joined(home, start):
     assert [max(event["scores"], key=event["scores"].get) for event in (before, after)] == ["ann", "bo"]
     assert datetime.fromisoformat(after["time"]).timestamp() == pytest.approx(sent - 2, abs=1)
     assert listener.wait(30) == 0
-    assert [round((end - start).total_seconds()) for start, end in listened(home.path / "events.jsonl")] == [6, 2]
+    assert [round(end - start) for start, end in listened(home.path / "events.jsonl")] == [6, 2]
 
 
 @pytest.mark.parametrize(("line", "message"), [("false | {}", "before any audio"), ("{} <&-", "is closed")])
@@ -195,13 +195,10 @@ def test_the_log_tells_a_quiet_room_from_a_dead_microphone_and_from_a_kill(tmp_p
     for second in range(400, 490):
         events.cover(Block(noise, second))
 
-    def spans(channel):
-        return [(start.timestamp(), end.timestamp()) for start, end in listened(path, channel)]
-
-    assert spans(None) == spans(0) == [(0, 180), (300, 301), (400, 460)]
-    assert spans(1)[0] == (0, 120)
+    assert listened(path) == listened(path, 0) == [(0, 180), (300, 301), (400, 460)]
+    assert listened(path, 1)[0] == (0, 120)
     events.close()
-    assert spans(None)[-1] == (400, 490)
+    assert listened(path)[-1] == (400, 490)
 
 
 def test_portaudio_failing_to_start_is_one_line(tmp_path):

@@ -163,9 +163,10 @@ def test_without_coverage_the_audio_clock_tells_silence_from_a_stop(tmp_path):
     assert hours_and_seconds(Home().report(tmp_path / "events.jsonl")) == {str(tmp_path / "events.jsonl"): (14, 10)}
 
 
-def test_rotated_logs_join_and_coverage_does_not_speak_for_events_that_were_left_out(tmp_path):
+@pytest.mark.parametrize("rotated", ["events.jsonl.2.gz", "events.1.jsonl", "events-20260501.jsonl.gz"])
+def test_rotated_logs_join_and_coverage_does_not_speak_for_events_that_were_left_out(tmp_path, rotated):
     began = "2026-05-01T00:00:00+02:00"
-    old = saved(tmp_path / "events.jsonl.2.gz", events(began, (0, 5, "Ann")))
+    old = saved(tmp_path / rotated, events(began, (0, 5, "Ann")))
     log = saved(tmp_path / "events.jsonl", events(began, (30 * HOUR, 30 * HOUR + 7, "Ann")))
     cover(log, began, (0, 48 * HOUR, []))
     assert hours_and_seconds(Home().report(log, old, log, by="day")) == {"2026-05-01": (0, 5), "2026-05-02": (0, 7)}

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from arasid.util.intervals import append_merging
+
 JITTER_S = 0.05  # Vorbis and Matroska stamp their frames only roughly
 SHOWN_HOLES = 5
 
@@ -36,9 +38,7 @@ class Timeline:
 
     def note_hole(self, start: float, end: float) -> None:
         """Holes come in order of time, and neighbours are joined."""
-        if self.holes and start < self.holes[-1][1] + JITTER_S:
-            start = self.holes.pop()[0]
-        self.holes.append((start, end))
+        append_merging(self.holes, start, end, JITTER_S)
 
     def describe_holes(self) -> str:
         """Such as `24.9-25.0 s, 61.2 s`."""

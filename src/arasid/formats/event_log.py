@@ -13,7 +13,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO
 
@@ -25,6 +25,7 @@ from arasid.conversation.answers import Answer
 from arasid.errors import ArasidError, describe
 from arasid.util.arrays import RATE
 from arasid.util.files import PRIVATE_FILE, disk_is_full, sync
+from arasid.util.intervals import Interval, merged
 
 log = logging.getLogger(__name__)
 
@@ -169,27 +170,20 @@ def _spans(log_path: Path) -> Iterator[_Span]:
                 continue
 
 
-def _joined(spans: Iterable[tuple[datetime, datetime]]) -> list[tuple[datetime, datetime]]:
-    joined, seam = list[tuple[datetime, datetime]](), timedelta(seconds=SEAM_S)
-    for start, end in spans:
-        if joined and joined[-1][0] <= start <= joined[-1][1] + seam:
-            joined[-1] = joined[-1][0], max(joined[-1][1], end)
-        else:
-            joined.append((start, end))
-    return joined
+def _merged_spans(spans: Iterable[_Span]) -> list[Interval]:
+    return merged(((span.start.timestamp(), span.end.timestamp()) for span in spans), SEAM_S)
 
 
-def covered(log_path: Path) -> list[tuple[datetime, datetime]]:
-    """When `listen` was running, whether or not its microphone was live, in order."""
-    return _joined(sorted(_joined((span.start, span.end) for span in _spans(log_path))))
+def covered(log_path: Path) -> list[Interval]:
+    """When `listen` was running, whether or not its microphone was live: in order, in seconds since the epoch."""
+    return _merged_spans(_spans(log_path))
 
 
-def listened(log_path: Path, channel: int | None = None) -> list[tuple[datetime, datetime]] | None:
-    """When a live microphone (on `channel`, else on any) was listened to, in order. None if that was not recorded."""
+def listened(log_path: Path, channel: int | None = None) -> list[Interval] | None:
+    """As `covered`, for a live microphone on `channel`, else on any. None if that was not recorded."""
     live = (
-        (span.start, span.end)
+        span
         for span in _spans(log_path)
         if len(span.dead) < span.channels and channel not in span.dead and (channel or 0) < span.channels
     )
-    # Joined before they are sorted too, or a year's half a million lines would all be held.
-    return _joined(sorted(_joined(live))) if coverage_path(log_path).exists() else None
+    return _merged_spans(live) if coverage_path(log_path).exists() else None

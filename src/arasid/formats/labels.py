@@ -15,6 +15,7 @@ from arasid.errors import ArasidError, require
 from arasid.formats.subtitles import VOICE_TAG, Subtitles, is_subtitles
 from arasid.scoring.outcomes import Decision
 from arasid.util.files import read_text
+from arasid.util.intervals import Interval, merged, outside
 
 RTTM_TYPE = re.compile(
     "SPEAKER|SPKR-INFO|SEGMENT|NOSCORE|NO_RT_METADATA|LEXEME|NON-LEX|NON-SPEECH|FILLER|EDIT|IP|SU|CB|A/P", re.IGNORECASE
@@ -206,17 +207,11 @@ def respelt(spans: Iterable[Label], known: set[str], place: object) -> list[Labe
     return result
 
 
-def alone(spans: Collection[Label], name: str) -> list[tuple[float, float]]:
-    """The stretches in which this person speaks and nobody else does."""
-    edges = sorted((time, step, s.name == name) for s in spans for time, step in ((s.start, 1), (s.end, -1)))
-    stretches: list[tuple[float, float]] = []
-    own, others, since = 0, 0, 0.0
-    for time, step, is_own in edges:
-        if own and not others and time > since:
-            joined = stretches and stretches[-1][1] == since
-            stretches.append((stretches.pop()[0] if joined else since, time))
-        own, others, since = own + step * is_own, others + step * (not is_own), time
-    return stretches
+def alone(spans: Collection[Label], name: str) -> list[Interval]:
+    """The intervals in which this person speaks and nobody else does."""
+    own = merged((span.start, span.end) for span in spans if span.name == name)
+    others = merged((span.start, span.end) for span in spans if span.name != name)
+    return [part for interval in own for part in outside(interval, others)]
 
 
 def labels_of(answers: Iterable[Answer]) -> list[Label]:

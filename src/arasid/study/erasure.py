@@ -3,7 +3,6 @@
 import io
 import logging
 import os
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import astuple
@@ -12,6 +11,7 @@ from pathlib import Path
 from arasid.errors import ArasidError, describe, require
 from arasid.formats.event_log import locked
 from arasid.formats.records import log_bytes
+from arasid.formats.rotation import PACKED, origins
 from arasid.study.log_lines import Cleaner, Erased, Leaver
 from arasid.util.files import PRIVATE_FILE, atomic_file, disk_is_full, overwrite, partial_files, partial_target
 
@@ -19,17 +19,8 @@ __all__ = ["Erased", "erase_from_logs", "find_logs", "left_beside", "naming", "u
 
 log = logging.getLogger(__name__)
 
-PACKED = (".bz2", ".xz", ".zst", ".zip", ".lz4")
 HOME_LOGS = "*.jsonl*"
 BATCH_BYTES = 1 << 18
-
-
-def _is_rotation(name: str, of: Path) -> bool:
-    """Of k.jsonl: k.jsonl.1, k.jsonl-20270131.gz, k.jsonl.bak, k.1.jsonl or k_2027-01-31.jsonl. Not k-2.jsonl."""
-    before = r"(?:\.[0-9]+|[._-][0-9]{4}-?[0-9]{2}[0-9TZ:._-]*)?"
-    after = r"(?:[._-][0-9][0-9TZ:._-]*|\.bak|\.backup|\.old|~)?"
-    packing = "|".join(map(re.escape, (".gz", *PACKED, "")))
-    return bool(re.fullmatch(f"{re.escape(of.stem)}{before}{re.escape(of.suffix)}{after}(?:{packing})", name))
 
 
 def _with_targets(logs: Iterable[Path]) -> set[Path]:
@@ -47,7 +38,7 @@ def _in_home(home: Path) -> list[Path]:
 
 
 def _rotations(logs: Iterable[Path]) -> list[Path]:
-    return [path for own in _with_targets(logs) for path in own.parent.iterdir() if _is_rotation(path.name, own)]
+    return [path for own in _with_targets(logs) for path in own.parent.iterdir() if own.name in origins(path.name)]
 
 
 def find_logs(home: Path, elsewhere: Sequence[Path] = ()) -> list[Path]:
@@ -62,7 +53,7 @@ def unfinished_copies(home: Path, elsewhere: Sequence[Path] = ()) -> list[Path]:
     """What killed erasures left, which holds everyone but the person whom they were erasing."""
     found = [path for path in partial_files(home) if partial_target(path).match(HOME_LOGS)]
     for own in _with_targets([*filter(Path.is_symlink, _in_home(home)), *elsewhere]):
-        found += [p for p in partial_files(own.parent, deep=False) if _is_rotation(partial_target(p).name, own)]
+        found += [p for p in partial_files(own.parent, deep=False) if own.name in origins(partial_target(p).name)]
     return found
 
 

@@ -1,7 +1,6 @@
 """Logs that cover the same time, as two microphones or a backup do, made into one account of who spoke."""
 
 import heapq
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from arasid.formats.records import Record
-from arasid.util.intervals import Interval, merged
+from arasid.util.intervals import Interval, merged, outside
 
 SLIVER_S = 0.5  # two logs put the edges of one utterance about this far apart
 MOST_READINGS = 16  # a log that is in more runs than this is held in memory, and not read again for each
@@ -53,18 +52,6 @@ def lanes_of(runs: Iterable[Run]) -> list[list[Run]]:
     return lanes
 
 
-def _outside(interval: Interval, union: Sequence[Interval]) -> Iterator[Interval]:
-    """The parts of the interval that the union, which is in order, leaves."""
-    start, end = interval
-    place = bisect_right(union, start, key=lambda own: own[1])
-    while place < len(union) and union[place][0] < end:
-        if union[place][0] > start:
-            yield start, union[place][0]
-        start, place = union[place][1], place + 1
-    if end > start:
-        yield start, end
-
-
 def _union(events: Iterable[Event]) -> list[Interval]:
     return merged((event.start, event.end) for event in events)
 
@@ -83,12 +70,12 @@ def _reconciled(events: list[Event]) -> list[Event]:
             own = [event for event in events if event.lane == lane]
             # Where this log has the surer speech too, it heard two people at once.
             both = _union(event for event in own if event.record.decision in surer_decisions)
-            counted = merged([*(part for interval in surer for part in _outside(interval, both)), *_union(alike)])
+            counted = merged([*(part for interval in surer for part in outside(interval, both)), *_union(alike)])
             alike += [
                 event._replace(start=start, end=end)
                 for event in own
                 if event.record.decision in decisions
-                for start, end in _outside((event.start, event.end), counted)
+                for start, end in outside((event.start, event.end), counted)
                 if end - start >= min(SLIVER_S, event.end - event.start)
             ]
         kept += alike

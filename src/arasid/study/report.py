@@ -15,10 +15,11 @@ import numpy as np
 from arasid.errors import ArasidError, require
 from arasid.formats.labels import Spellings
 from arasid.formats.records import Record, read_records
+from arasid.formats.rotation import unrotated
 from arasid.study.local_time import DAY, HOUR, QUARTER, LocalTime, seconds_in
 from arasid.study.overlapping_logs import Run, heard_once, lanes_of
 from arasid.study.talk import SET_BACK_S, Floor, Period, Tally, total
-from arasid.study.uptime import Uptime, unrotated
+from arasid.study.uptime import Uptime
 from arasid.util.intervals import merged
 
 By: TypeAlias = Literal["file", "day", "hour"]
