@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
@@ -23,20 +23,21 @@ class Stamp:
     key: str
     """A digest of the code, the settings and the inputs' content. Empty while the product is being replaced."""
     step: str
+    """Empty in what stands for a stamp that cannot be read."""
     stage: str
     settings: object
     inputs: dict[str, str]
     """Each input's path and fingerprint."""
     conf_folder: str
     outputs: list[str]
-    code: dict[str, str] = field(default_factory=dict)
+    code: dict[str, str]
     """Each source file that the step depends on, and the digest of its text."""
-    forced: str = ""
+    forced: str
     """Names the `--force` that remade it. Its key is as before, and yet what was made from it is stale."""
 
     @property
     def remedy(self) -> str:
-        return f"rerun from stage {self.stage}" if self.stage else f"rerun {self.step}"
+        return f"rerun from stage {self.stage}" if self.stage else f"rerun {self.step or 'the step that made it'}"
 
 
 def home_of(product: Path) -> Path:
@@ -49,7 +50,12 @@ def stamp_path(product: Path) -> Path:
 
 
 def read_stamp(path: Path) -> Stamp | None:
-    return msgspec.json.decode(path.read_bytes(), type=Stamp) if path.is_file() else None
+    """One that cannot be read matches no key, and owns no file, so that its product is set aside and remade."""
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=Stamp) if path.is_file() else None
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        stage = "0" if os.environ.get("ARASID_STAGE") else ""  # its own is lost, and the others skip what is fresh
+        return Stamp("", "", stage, [], {}, "", [], {}, "")
 
 
 def write_stamp(product: Path, stamp: Stamp) -> None:
@@ -105,10 +111,10 @@ def why_again(old: Stamp, new: Stamp) -> str:
     """What sets a product that is about to be made apart from the one that it replaces."""
     if new.forced:
         return "--force was given"
+    if not old.step:
+        return "its stamp cannot be read"
     if not old.key or old.key == new.key:
         return "part of it is missing"
-    if not old.code:
-        return "an older arasid made it"
     reasons = []
     if edited := [name for name, now in new.code.items() if old.code.get(name, now) != now]:
         reasons.append(_changed(edited))
@@ -125,7 +131,7 @@ def _faults(product: Path, checked: dict[Path, str]) -> Iterator[tuple[Stamp, st
     if stamp is None:
         return
     if not stamp.key:
-        yield stamp, f"{product} was left half made"
+        yield stamp, f"{product} was left half made" if stamp.step else f"{stamp_path(product)} cannot be read"
         return
     changed = [name for name, then in stamp.code.items() if file_digest(name) != then]
     for name, then in stamp.inputs.items():
@@ -139,8 +145,6 @@ def _faults(product: Path, checked: dict[Path, str]) -> Iterator[tuple[Stamp, st
             yield stamp, f"{product} was made with {name}, and {source} differs"
         elif checked[source] != then:
             changed.append(name)
-    if not stamp.code:
-        yield stamp, f"{product} is stale: an older arasid made it"
     if changed:
         yield stamp, f"{product} is stale: {_changed(changed)} since it was made"
     for path in (home_of(product) / name for name in stamp.outputs):
