@@ -15,6 +15,7 @@ from arasid.frontend.mfcc import cepstra
 from arasid.frontend.pipeline import deltas, extract, model_frames
 from arasid.frontend.quality import NoiseTracker, measure_quality
 from arasid.frontend.settings import FrontEnd
+from arasid.frontend.spectrum import spectrum_blocks
 from arasid.frontend.vad import voiced_frames
 from arasid.frontend.warping import warp
 from arasid.recipe.data.conf import read_front_end
@@ -57,6 +58,13 @@ def test_htk_cepstra_equal_the_textbook_formulas():
         for i in range(13)
     ]
     np.testing.assert_allclose(cepstra(samples, PAPER)[10], expected, atol=2e-3)
+
+
+def test_cepstra_leave_the_magnitudes_that_they_are_given():
+    samples, settings = voice(1, 1), replace(PAPER, style="kaldi")
+    magnitudes = np.abs(np.concatenate(list(spectrum_blocks(samples, settings))))
+    for _ in range(2):
+        np.testing.assert_allclose(cepstra(samples, settings, magnitudes), cepstra(samples, settings), atol=1e-4)
 
 
 def test_deltas_of_a_ramp_are_its_slope():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from arasid.recipe.steps.train_builtin import BuiltinSettings, fit_backend
+from arasid.training.backends import train_builtin_backend
 from arasid.training.sounds import any_sound, set_aside
 from arasid.training.voices import TRACT_SCALES, Voices, scale_formants, without_pauses
 from arasid.util.arrays import RATE, seeded
@@ -66,7 +66,7 @@ def test_voiceprints_lose_what_a_corpus_shares_and_scores_centre_on_the_crowded_
     rng, speakers = seeded("corpora"), np.repeat(np.arange(40), 4)
     vectors = rng.normal(0, 0.1, (40, 20))[speakers] + rng.normal(0, 0.02, (160, 20))
     vectors[:80, 0] += 1
-    backend = fit_backend(vectors.astype(np.float32), speakers, speakers // 20, BuiltinSettings(3, 3))
+    backend = train_builtin_backend(vectors.astype(np.float32), speakers, speakers // 20, 3, 3)
     assert backend.mean[0] == pytest.approx(1, abs=0.1)
     prints = backend.voiceprints(vectors[::4])
     assert abs((prints[:20] @ prints[:20].T)[np.triu_indices(20, 1)].mean()) < 0.1

@@ -1,7 +1,6 @@
 """The `arasid` command's entry: errors become one line and exit status 2."""
 
 import ctypes
-import gc
 import io
 import logging
 import os
@@ -15,6 +14,7 @@ from importlib import import_module
 from pathlib import Path
 
 from arasid.cli.arguments import build_parser
+from arasid.cli.process import tune_garbage_collector
 from arasid.errors import ArasidError, describe
 
 BAD_INPUT = 2
@@ -89,7 +89,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is not None:
         return _run(arguments)
     _hold_exit_status(BAD_INPUT)
-    gc.set_threshold(50_000)  # importing makes many objects and little garbage
+    tune_garbage_collector()
     _hold_exit_status(status := _run(arguments))
-    gc.freeze()  # so that the interpreter does not search it all for cycles as it ends
     return status

@@ -1,10 +1,9 @@
 """`arasid-recipe NAME ...`, which the scripts in `steps/` and `utils/` call."""
 
-import atexit
-import gc
 import pkgutil
 import sys
 
+from arasid.cli.process import tune_garbage_collector
 from arasid.errors import ArasidError
 from arasid.recipe import steps
 from arasid.recipe.engine.command import run_command
@@ -23,8 +22,7 @@ TOOLS = {
 
 
 def main() -> int:
-    gc.set_threshold(50_000)  # as in `main.py`
-    atexit.register(gc.freeze)
+    tune_garbage_collector()
     commands = {module.name: f"{steps.__name__}.{module.name}:run" for module in pkgutil.iter_modules(steps.__path__)}
     commands |= {name: f"arasid.recipe.data.{module}:{name}" for name, module in TOOLS.items()}
     name = sys.argv[1] if len(sys.argv) > 1 else ""

@@ -1,5 +1,6 @@
 """Mel cepstra as HTK or Kaldi computes them, with c0 or the log-energy first."""
 
+from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
@@ -57,12 +58,15 @@ def cepstra(
 ) -> Array:
     """Static features (frames, features), after scaling the level.
 
-    `magnitudes` (frames, bins) saves work where the caller has those of `spectrum_blocks`. It is overwritten.
+    `magnitudes` (frames, bins) saves work where the caller has those of `spectrum_blocks`.
     """
     gain, filters = full_scale * _level_gain(samples, settings), mel_filters(settings)
     power, floor = (1, 1.0) if settings.style == "htk" else (2, KALDI_FLOOR)
+    blocks: Iterable[Array]
     blocks = map(np.abs, spectrum_blocks(samples, settings)) if magnitudes is None else [magnitudes]
-    features = np.concatenate([(block if power == 1 else np.square(block, out=block)) @ filters for block in blocks])
+    if power == 2:  # in place only in arrays of our own
+        blocks = (np.square(block, out=None if block is magnitudes else block) for block in blocks)
+    features = np.concatenate([block @ filters for block in blocks])
     features *= gain**power
     np.log(np.maximum(features, floor, out=features), out=features)
     if settings.num_ceps:

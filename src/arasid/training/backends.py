@@ -9,7 +9,7 @@ import numpy as np
 from arasid.errors import require
 from arasid.models.plda import PldaSettings
 from arasid.scoring.backends import AsNorm, Backend, Cosine, LdaPlda
-from arasid.scoring.nap import Nap, draw_cohort
+from arasid.scoring.nap import Nap, NapWithVoiceprints, draw_cohort, speaker_means
 from arasid.util.arrays import Array
 
 
@@ -42,3 +42,22 @@ def train_backend(own: Backend, vectors: Array, speakers: Array, settings: Backe
     if settings.cohort_size:
         return AsNorm(backend, backend.project(draw_cohort(batches, settings.cohort_size)))
     return backend
+
+
+def train_builtin_backend(
+    vectors: Array, speakers: Array, corpora: Array, rank: int, voiceprint_rank: int
+) -> NapWithVoiceprints:
+    """Scores are centred nearest the corpora whose voices crowd together, since their guests would set the threshold.
+
+    That makes other people a little more alike, which would join them in a conversation. So voiceprints instead lose
+    the directions that tell corpora apart, in which people who are recorded alike resemble each other.
+    """
+    means, _ = speaker_means(vectors, corpora)
+    centre = np.average(means, axis=0, weights=np.square(means).sum(axis=1))
+    scoring = Nap.train(lambda: iter([(vectors, speakers)]), rank)
+    apart = np.linalg.svd(means - means.mean(axis=0), full_matrices=False)[2][: len(means) - 1]
+    projected = vectors - vectors @ apart.T @ apart
+    rest = Nap.train(lambda: iter([(projected, speakers)]), voiceprint_rank)
+    shrinkage = np.append(np.ones(len(apart), np.float32), rest.shrinkage)
+    clustering = Nap(means.mean(axis=0), np.vstack([apart, rest.directions]), shrinkage)
+    return NapWithVoiceprints(centre, scoring.directions, scoring.shrinkage, clustering)

@@ -24,7 +24,7 @@ def enrolment_vectors(
     `HOME` is made as a home makes it. Every other copy holds all the speech, so that none loses for being short.
     """
     own = VectorSystem(embedder, room_seconds=room_seconds).enroll(recordings, NO_BANK)["sides"]
-    home, pieces = np.stack([embedder.vector(row[None]) for row in own]), embedder.pieces(recordings)
+    home, pieces = embedder.vectors([row[None] for row in own]), embedder.pieces(recordings)
     copies = islice(zip(*(bank_audio(piece, bank) for piece in pieces), strict=True), 1, None)
     in_bank = np.stack([home[0], *map(embedder.embed_pieces, copies)])
     vectors = {CLEAN: home[:1], HOME: home, BANK: in_bank, BANK_MEAN: np.stack([home[0], embedder.vector(in_bank)])}

@@ -3,9 +3,10 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Generator, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
+from contextlib import closing
+from functools import cache, partial
 from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
@@ -46,19 +47,26 @@ def start(function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> Future
     return done
 
 
-def in_order(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """`map` on every core. Only a few items are taken ahead, so memory does not grow with their number."""
+def promised_in_order(function: Callable[[T], R], items: Iterable[T]) -> Generator[Callable[[], R], None, None]:
+    """As `in_order`, but each result is had by a call, which raises that item's error and leaves the rest be."""
     if not _shares_work() or (isinstance(items, Sized) and len(items) < 2):  # one item may use the cores itself
-        yield from map(function, items)
+        yield from (partial(function, item) for item in items)
         return
     waiting = deque[Future[R]]()
     try:
         for item in items:
             waiting.append(start(function, item))
             if len(waiting) > 2 * thread_count():
-                yield waiting.popleft().result()
+                yield waiting.popleft().result
         while waiting:
-            yield waiting.popleft().result()
+            yield waiting.popleft().result
     finally:
         for future in waiting:
             future.cancel()
+
+
+def in_order(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`map` on every core. Only a few items are taken ahead, so memory does not grow with their number."""
+    with closing(promised_in_order(function, items)) as promises:
+        for result in promises:
+            yield result()

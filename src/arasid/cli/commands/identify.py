@@ -16,7 +16,7 @@ from arasid.errors import ArasidError, describe, require
 from arasid.formats.labels import labels_of
 from arasid.home.home import Home
 from arasid.study.transcripts import read_transcript, with_names
-from arasid.util.threads import in_order
+from arasid.util.threads import promised_in_order
 
 MOST_PLOTTED = 50
 PROGRESS_ABOVE_S = 120
@@ -47,13 +47,10 @@ def _with_progress(home: Home, file: str, arguments: Namespace) -> Iterator[Answ
             yield answer
 
 
-def _ahead(home: Home, arguments: Namespace, file: str) -> Iterable[Answer] | ArasidError | OSError:
+def _ahead(home: Home, arguments: Namespace, file: str) -> Iterable[Answer]:
     """One of several short files is done now, beside the others. A long one waits, and then has every core."""
     answers = _with_progress(home, file, arguments)
-    try:
-        return list(answers) if len(arguments.files) > 1 and Path(file).stat().st_size < SHORT_BYTES else answers
-    except (ArasidError, OSError) as error:
-        return error
+    return list(answers) if len(arguments.files) > 1 and Path(file).stat().st_size < SHORT_BYTES else answers
 
 
 def _talker(answer: Answer, arguments: Namespace) -> str:
@@ -76,11 +73,9 @@ def run(arguments: Namespace) -> int:
     for_people = not (arguments.json or arguments.rttm or arguments.csv or of_one_file)
     show = heard.append if transcript else output.printer(arguments, names)
     talk, plotted, failures = Counter[str](), [], 0
-    for answers in in_order(partial(_ahead, home, arguments), arguments.files):
+    for answers in promised_in_order(partial(_ahead, home, arguments), arguments.files):
         try:
-            if isinstance(answers, Exception):
-                raise answers
-            for answer in answers:
+            for answer in answers():
                 show(answer)
                 plotted += [answer] * bool(arguments.plot)
                 if answer.decision != "no_speech":

@@ -50,6 +50,11 @@ def by_speaker(utterances: Iterable[Utterance]) -> dict[str, list[Utterance]]:
     return groups
 
 
+def data_dirs_in(folder: Path | None) -> list[Path]:
+    """Each data directory in a folder of corpora, in order of name."""
+    return [table.parent for table in sorted(folder.glob("*/utt2spk"))] if folder else []
+
+
 def order_clash(utt2spk: Mapping[str, str]) -> str | None:
     """Kaldi needs one order whether lines are sorted by utterance or by speaker."""
     for (first, one), (second, other) in pairwise(sorted(utt2spk.items())):

@@ -7,6 +7,7 @@ from typing import Literal
 from arasid.errors import require
 from arasid.frontend.overlap import OverlapDetector
 from arasid.recipe.data.conf import read_conf
+from arasid.recipe.data.datadir import data_dirs_in
 from arasid.recipe.engine.parallel import Launcher
 from arasid.recipe.engine.step import making
 from arasid.recipe.products.household_trials import collect_trials
@@ -79,11 +80,7 @@ def run(
         overlap=load_product(overlap, OverlapDetector, 3) if overlap else None,
         room_estimator=load_product(rt_estimator, RoomEstimator, 7) if rt_estimator else None,
     )
-    speakers = (
-        [held_out, *(table.parent for table in sorted(corpora.glob("*/utt2spk") if corpora else []))]
-        if held_out
-        else []
-    )
+    speakers = [held_out, *data_dirs_in(corpora)] if held_out else []
     inputs = [system, overlap, rt_estimator, *speakers, rooms, noise, config, bank_config]
     with making("export_model", model, inputs, [settings, bank, setup, for_shipping], launcher) as step:
         probe = loaded.vectors.embedder.probe() if for_shipping and loaded.vectors else None

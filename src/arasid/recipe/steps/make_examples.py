@@ -9,7 +9,7 @@ import numpy as np
 
 from arasid.errors import require
 from arasid.recipe.data.conf import read_conf
-from arasid.recipe.data.datadir import Utterance, by_speaker
+from arasid.recipe.data.datadir import Utterance, by_speaker, data_dirs_in
 from arasid.recipe.data.speakers import joined_audio, training_utterances
 from arasid.recipe.engine.parallel import Launcher
 from arasid.recipe.engine.step import making
@@ -49,8 +49,7 @@ def run(
     held_out_corpora: Path | None = None,
 ) -> None:
     settings, sources = read_conf(config, ExampleSettings, opts), list[tuple[Path, Path | None]]([(data, held_out)])
-    for table in sorted(corpora.glob("*/utt2spk")) if corpora else []:
-        sources.append((table.parent, held_out_corpora and held_out_corpora / table.parent.name))
+    sources += [(own, held_out_corpora and held_out_corpora / own.name) for own in data_dirs_in(corpora)]
     people = [
         (corpus, speaker, own)
         for corpus, source in enumerate(sources)

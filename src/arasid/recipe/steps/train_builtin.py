@@ -12,11 +12,11 @@ from arasid.recipe.data.room_sets import read_recordings
 from arasid.recipe.engine.step import making
 from arasid.recipe.products.models import load_product
 from arasid.recipe.products.voices import read_voices
-from arasid.scoring.nap import Nap, NapWithVoiceprints, speaker_means
 from arasid.storage import folders
 from arasid.systems.vector import VectorSystem
+from arasid.training.backends import train_builtin_backend
 from arasid.training.examples import Studio
-from arasid.util.arrays import RATE, Array, seeded
+from arasid.util.arrays import RATE, seeded
 
 MOST_SPEAKERS, CLIP = 1000, 3 * RATE
 
@@ -36,22 +36,6 @@ class BuiltinSettings:
         require(self.clips_each >= 2, "clips-each must be 2 or more")
 
 
-def fit_backend(vectors: Array, speakers: Array, corpora: Array, settings: BuiltinSettings) -> NapWithVoiceprints:
-    """Scores are centred nearest the corpora whose voices crowd together, since their guests would set the threshold.
-
-    That makes other people a little more alike, which would join them in a conversation. So voiceprints instead lose
-    the directions that tell corpora apart, in which people who are recorded alike resemble each other.
-    """
-    means, _ = speaker_means(vectors, corpora)
-    centre = np.average(means, axis=0, weights=np.square(means).sum(axis=1))
-    scoring = Nap.train(lambda: iter([(vectors, speakers)]), settings.network_rank)
-    apart = np.linalg.svd(means - means.mean(axis=0), full_matrices=False)[2][: len(means) - 1]
-    rest = Nap.train(lambda: iter([(vectors - vectors @ apart.T @ apart, speakers)]), settings.voiceprint_rank)
-    shrinkage = np.append(np.ones(len(apart), np.float32), rest.shrinkage)
-    grouping = Nap(means.mean(axis=0), np.vstack([apart, rest.directions]), shrinkage)
-    return NapWithVoiceprints(centre, scoring.directions, scoring.shrinkage, grouping)
-
-
 def run(
     examples: Path, network: Path, system: Path, *, config: Path, opts: str = "", noise: Path | None = None
 ) -> None:
@@ -62,5 +46,6 @@ def run(
         speakers = np.repeat(rng.permutation(len(voices.speech))[:MOST_SPEAKERS], settings.clips_each)
         clips = (studio.hear([voices.say_with_pause(speaker, 1, rng, CLIP)], rng) for speaker in speakers.tolist())
         vectors = np.stack(list(map(embedder.embed_pieces, clips)))
-        backend = fit_backend(vectors, speakers, np.array(voices.corpora)[speakers], settings)
+        corpora = np.array(voices.corpora)[speakers]
+        backend = train_builtin_backend(vectors, speakers, corpora, settings.network_rank, settings.voiceprint_rank)
         folders.save(step.output, VectorSystem(embedder, backend, settings.room_seconds))
