@@ -295,12 +295,12 @@ def test_a_length_that_is_overestimated_refuses_nothing():
 
 
 @given(st.lists(st.tuples(st.none() | st.floats(-1e6, 1e6), st.floats(0, 1))))
-def test_whatever_the_timestamps_no_sound_is_lost_and_silence_is_bounded(stretches):
+def test_whatever_the_timestamps_no_sound_is_lost_and_silence_is_bounded(frames):
     timeline = Timeline(0, 100)
-    gaps = [timeline.place(stamp, seconds) for stamp, seconds in stretches]
+    gaps = [timeline.place(stamp, seconds) for stamp, seconds in frames]
     assert all(gap == 0 or gap >= JITTER_S * 0.99 for gap in gaps)
     assert sum(gaps) <= 100.001
-    assert timeline.position == pytest.approx(sum(gaps) + sum(seconds for _, seconds in stretches))
+    assert timeline.position == pytest.approx(sum(gaps) + sum(seconds for _, seconds in frames))
 
 
 @pytest.mark.parametrize(

@@ -65,12 +65,12 @@ def test_members_and_listening_options():
 def test_trials_grow_in_step_with_the_people_and_folds_stay_apart():
     people = [f"{number}@{number % 2}" for number in range(1000)]
     tests = [Utterance(name, name, "") for name in (*people, "stranger")]
-    groups = populations(people, tests)
-    assert sorted(row for group in groups for row in group.rows) == list(range(1001))
-    for group in groups:
-        assert MOST_PEOPLE / 2 < len(group.people) <= MOST_PEOPLE
-        assert len({name[-1] for name in group.people}) == 1
-        assert {tests[row].speaker for row in group.rows} - {"stranger"} == set(group.people)
+    parted = populations(people, tests)
+    assert sorted(row for population in parted for row in population.rows) == list(range(1001))
+    for population in parted:
+        assert MOST_PEOPLE / 2 < len(population.people) <= MOST_PEOPLE
+        assert len({name[-1] for name in population.people}) == 1
+        assert {tests[row].speaker for row in population.rows} - {"stranger"} == set(population.people)
 
 
 PEAK = (

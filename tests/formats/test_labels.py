@@ -107,10 +107,10 @@ def test_written_labels_read_back_and_a_person_is_alone_where_a_grid_says_so(tmp
     own, others, found = np.zeros((3, 40), int)
     for start, end, name in spans:
         (own if name == "a" else others)[start:end] = 1
-    for start, end in (stretches := alone(spans, "a")):
+    for start, end in (intervals := alone(spans, "a")):
         found[start:end] += 1
     assert found.tolist() == (own & ~others).tolist()
-    assert len(stretches) == (np.diff(found, prepend=0) == 1).sum()
+    assert len(intervals) == (np.diff(found, prepend=0) == 1).sum()
 
 
 @pytest.mark.parametrize("text", [SRT, VTT], ids=["srt", "vtt"])

@@ -15,7 +15,7 @@ from arasid.rooms.response import reverberate
 from arasid.rooms.shoebox import random_room
 from arasid.scoring.guests import GuestThreshold, deviate
 from arasid.scoring.room import MOST_LOWERING, RoomTrials, best_margins, fit_shift
-from arasid.training.calibration import Homes, WorldTrials, fit_thresholds, left_out_outcomes, wary_of_narrow_band
+from arasid.training.calibration import Homes, HouseholdTrials, fit_thresholds, left_out_outcomes, wary_of_narrow_band
 from arasid.training.channels import narrow_band
 from arasid.util.arrays import RATE, pieces, seeded
 
@@ -45,19 +45,19 @@ def test_guests_on_the_members_telephone_line_are_not_named(on_a_telephone):
     assert len({answer.threshold for answer in guests}) == 9
 
 
-def gaussian_world(corpus, number, closeness):
-    """Members score 4 more than guests, and a world's channel adds `closeness` to everyone."""
+def gaussian_household(corpus, number, closeness):
+    """Members score 4 more than guests, and a household's channel adds `closeness` to everyone."""
     rng, talker = seeded(corpus, number), np.repeat(np.arange(14), 20)
     parts = rng.normal(closeness + 4.0 * (talker[:, None] == np.arange(14)))[..., None]
-    return WorldTrials(corpus, str(number), parts, np.zeros((280, 14, 1)), talker, talker, np.full(280, 5))
+    return HouseholdTrials(corpus, str(number), parts, np.zeros((280, 14, 1)), talker, talker, np.full(280, 5))
 
 
 def test_the_guest_rate_holds_for_any_size_of_home_and_a_closer_channel_than_the_average():
-    worlds = [gaussian_world(corpus, n, closeness) for corpus in "abc" for n, closeness in enumerate((0, 1, 2))]
-    calibration, guests = fit_thresholds(worlds, left_out_outcomes(worlds))
-    tested = [gaussian_world("new", number, 1.3) for number in range(4)]
+    households = [gaussian_household(corpus, n, closeness) for corpus in "abc" for n, closeness in enumerate((0, 1, 2))]
+    calibration, guests = fit_thresholds(households, left_out_outcomes(households))
+    tested = [gaussian_household("new", number, 1.3) for number in range(4)]
     for size in (1, 3, 12):
-        homes = [Homes.draw(world, calibration(world.parts, world.qualities), size) for world in tested]
+        homes = [Homes.draw(household, calibration(household.parts, household.qualities), size) for household in tested]
         for rate in (0.03, 0.002):
             margins = np.concatenate([best_margins(guests, h.scores, h.qualities, rate)[1][h.guest] for h in homes])
             assert (margins > 0).mean() < 1.6 * rate
@@ -66,15 +66,15 @@ def test_the_guest_rate_holds_for_any_size_of_home_and_a_closer_channel_than_the
 
 
 def test_narrow_band_speech_is_lifted_until_its_own_rate_holds():
-    worlds = [gaussian_world(corpus, number, 0) for corpus in "abc" for number in range(2)]
-    worlds = [replace(w, qualities=np.zeros((280, 14, 4))) for w in worlds]
-    worlds[::2] = [replace(world, sharing="band") for world in worlds[::2]]
-    calibration, usual = fit_thresholds(worlds, outcomes := left_out_outcomes(worlds))
-    wary, world = (
+    households = [gaussian_household(corpus, number, 0) for corpus in "abc" for number in range(2)]
+    households = [replace(own, qualities=np.zeros((280, 14, 4))) for own in households]
+    households[::2] = [replace(household, sharing="band") for household in households[::2]]
+    calibration, usual = fit_thresholds(households, outcomes := left_out_outcomes(households))
+    wary, household = (
         wary_of_narrow_band(usual, outcomes, 0.005),
-        replace(worlds[0], parts=gaussian_world("new", 0, 0).parts),
+        replace(households[0], parts=gaussian_household("new", 0, 0).parts),
     )
-    homes = Homes.draw(world, calibration(world.parts, world.qualities), 4)
+    homes = Homes.draw(household, calibration(household.parts, household.qualities), 4)
     narrow = homes.qualities + np.eye(4)[3]
     assert wary.lift(homes.scores, homes.qualities) == pytest.approx(usual.lift(homes.scores, homes.qualities))
     before, after = (

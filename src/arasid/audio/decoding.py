@@ -121,7 +121,7 @@ class Track:
         require(heard or not (timeline.holes or self._broke_off), "damaged audio: none of it can be decoded")
 
     def runs(self, block_seconds: int) -> Iterator[tuple[int, Iterator[Array]]]:
-        """Each stretch of one format in turn: its rate, and its float32 blocks shaped (samples, channels)."""
+        """Each part that has one format, in turn: its rate, and its float32 blocks shaped (samples, channels)."""
         for shape, run in groupby(self._frames(), _shape):
             if shape:
                 yield shape[0], _blocks(cast(Iterator[av.AudioFrame], run), block_seconds * shape[0])

@@ -1,4 +1,4 @@
-"""Puts a file's stretches of sound at the times that a player shows, and remembers the holes between them."""
+"""Puts a file's frames of sound at the times that a player shows, and remembers the holes between them."""
 
 from dataclasses import dataclass, field
 
@@ -20,7 +20,7 @@ class Timeline:
     _last_stamp: float = float("-inf")
 
     def place(self, stamp: float | None, seconds: float) -> float:
-        """Moves past a stretch, and returns the silence that comes before it. No sound is ever dropped."""
+        """Moves past a frame, and returns the silence that comes before it. No sound is ever dropped."""
         gap = 0.0
         if stamp is not None:
             if stamp < self._last_stamp - JITTER_S:  # where files were joined, the clock starts again

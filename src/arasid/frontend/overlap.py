@@ -51,9 +51,9 @@ def overlap_logit(network: Network, features: Array) -> float:
 class OverlapDetector:
     network: Network
     thresholds: tuple[float, ...]
-    """One for each of `THRESHOLD_SECONDS`: short stretches need more evidence."""
+    """One for each of `THRESHOLD_SECONDS`: short segments need more evidence."""
 
     def excess(self, samples: Array) -> float:
-        """Above zero where most of the stretch holds several voices at once."""
+        """Above zero where most of the segment holds several voices at once."""
         threshold = np.interp(len(samples) / RATE, THRESHOLD_SECONDS, self.thresholds)
         return overlap_logit(self.network, overlap_features(samples)) - float(threshold)

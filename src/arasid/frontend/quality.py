@@ -1,4 +1,4 @@
-"""How much speech a stretch of audio holds, and in what state. The same for every speaker model."""
+"""How much speech a segment of audio holds, and in what state. The same for every speaker model."""
 
 from dataclasses import dataclass
 
@@ -34,7 +34,7 @@ def _top_band_is_missing(samples: Array) -> bool:
 
 
 def measure_quality(samples: Array, noise: Array | None = None) -> Quality:
-    """`noise` is a `NoiseTracker`'s; without it the stretch's own pauses are used."""
+    """`noise` is a `NoiseTracker`'s; without it the segment's own pauses are used."""
     magnitudes = band_magnitudes(samples, DETECTION)
     voiced = voiced_frames(samples, DETECTION, magnitudes, noise)
     if Quality(voiced).speech_seconds < FEWEST_SPEECH_S:

@@ -14,9 +14,9 @@ LLR_MIN_DIFFERENCE = 1.4  # the best member must be four times as likely as the 
 
 @dataclass(frozen=True)
 class Evidence:
-    """What a stretch of speech says about each member. Both arrays are shaped (members,).
+    """What a segment of speech says about each member. Both arrays are shaped (members,).
 
-    `Thresholds.judge` also takes many stretches at once, shaped (..., members).
+    `Thresholds.judge` also takes many segments at once, shaped (..., members).
     """
 
     scores: Array
@@ -24,8 +24,8 @@ class Evidence:
     """How much more than usual each member needs, because a guest would score well here too. It may be negative."""
 
     @staticmethod
-    def pooled(stretches: Sequence["Evidence"], weights: Sequence[float] | None = None) -> "Evidence":
-        return Evidence(*np.average([(own.scores, own.lift) for own in stretches], axis=0, weights=weights))
+    def pooled(segments: Sequence["Evidence"], weights: Sequence[float] | None = None) -> "Evidence":
+        return Evidence(*np.average([(own.scores, own.lift) for own in segments], axis=0, weights=weights))
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Thresholds:
         return self.min_score + evidence.lift
 
     def judge(self, evidence: Evidence) -> tuple[Array, Array, Array]:
-        """For each stretch: the best member, the score that they must pass, and whether the next is too close."""
+        """For each segment: the best member, the score that they must pass, and whether the next is too close."""
         scores, best = evidence.scores, evidence.scores.argmax(axis=-1)
         needed = np.take_along_axis(self.needed(evidence), best[..., None], -1)[..., 0]
         leads = np.diff(np.sort(scores)[..., -2:])  # none in a home of one

@@ -52,7 +52,7 @@ class GuestThreshold:
     """For levels that were set without the lift."""
 
     def lift(self, scores: Array, qualities: Array) -> Array:
-        """Shaped as `scores` (..., members): what this stretch adds to each member's `level`."""
+        """Shaped as `scores` (..., members): what this segment adds to each member's `level`."""
         line = _row_for(scores.shape[-1], self.sizes, self.lifts)
         lift = context(scores, qualities)[..., : len(line) - 1] @ line[:-1] + line[-1]
         return np.maximum(lift, 0) if self.only_raises else lift

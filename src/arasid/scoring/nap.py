@@ -70,9 +70,9 @@ class Nap(Backend):
 @stored("nap-with-voiceprints", "mean directions shrinkage grouping")
 @dataclass(frozen=True)
 class NapWithVoiceprints(Nap):
-    """Scores as `Nap` does, and groups voices by another projection."""
+    """Scores as `Nap` does, and clusters voices by another projection."""
 
-    grouping: Nap
+    clustering: Nap
 
     def voiceprints(self, vectors: Array) -> Array:
-        return self.grouping.project(vectors)
+        return self.clustering.project(vectors)

@@ -18,8 +18,8 @@ NARROW_BAND_SLOPE = 4  # in a lift: after the other members' scores, and the win
 
 
 @dataclass(frozen=True)
-class WorldTrials:
-    """Every window of one world against every person in it."""
+class HouseholdTrials:
+    """Every window of one simulated household against every person in it."""
 
     corpus: str
     sharing: str
@@ -40,19 +40,19 @@ class WorldTrials:
 
 @dataclass(frozen=True)
 class Homes:
-    """A world's windows in random homes of one size. Arrays start (windows, homes)."""
+    """A household's windows in random homes of one size. Arrays start (windows, homes)."""
 
-    world: WorldTrials
+    household: HouseholdTrials
     scores: Array
     qualities: Array
     own: Array
     """Which member, if any, is the talker."""
 
     @staticmethod
-    def draw(world: WorldTrials, scores: Array, size: int) -> "Homes":
+    def draw(household: HouseholdTrials, scores: Array, size: int) -> "Homes":
         """`scores` are shaped (windows, people)."""
         people = seeded("homes", size).random((HOMES, scores.shape[1])).argsort(axis=1)[:, :size]
-        return Homes(world, scores[:, people], world.qualities[:, people], world.targets[:, people])
+        return Homes(household, scores[:, people], household.qualities[:, people], household.targets[:, people])
 
     @property
     def guest(self) -> Array:
@@ -69,9 +69,12 @@ def _as_rows(tables: Iterable[Array]) -> Array:
     return np.vstack([table.reshape(-1, table.shape[-1]) for table in tables])
 
 
-def fit_calibration(worlds: Sequence[WorldTrials]) -> Calibration:
-    parts, qualities = _as_rows(world.parts for world in worlds), _as_rows(world.qualities for world in worlds)
-    return Calibration.fit(parts, qualities, np.concatenate([world.targets.ravel() for world in worlds]))
+def fit_calibration(households: Sequence[HouseholdTrials]) -> Calibration:
+    parts, qualities = (
+        _as_rows(household.parts for household in households),
+        _as_rows(household.qualities for household in households),
+    )
+    return Calibration.fit(parts, qualities, np.concatenate([household.targets.ravel() for household in households]))
 
 
 def _fit_lift(homes: Sequence[Homes]) -> tuple[float, ...]:
@@ -84,57 +87,60 @@ def _fit_lift(homes: Sequence[Homes]) -> tuple[float, ...]:
     return (*slopes.tolist(), float(-terms[:, 1:].mean(axis=0) @ slopes))
 
 
-def _fit_lifts(worlds: Sequence[WorldTrials], sizes: Sequence[int]) -> tuple[Calibration, GuestThreshold]:
+def _fit_lifts(households: Sequence[HouseholdTrials], sizes: Sequence[int]) -> tuple[Calibration, GuestThreshold]:
     """With every level at zero."""
-    calibration = fit_calibration(worlds)
-    scores = [calibration(world.parts, world.qualities) for world in worlds]
-    lines = [_fit_lift([Homes.draw(*pair, size) for pair in zip(worlds, scores, strict=True)]) for size in sizes]
+    calibration = fit_calibration(households)
+    scores = [calibration(household.parts, household.qualities) for household in households]
+    lines = [_fit_lift([Homes.draw(*pair, size) for pair in zip(households, scores, strict=True)]) for size in sizes]
     return calibration, GuestThreshold(tuple(sizes), tuple(lines), ((0.0, 0.0),) * len(sizes))
 
 
-def home_sizes(worlds: Sequence[WorldTrials]) -> list[int]:
-    """Those that leave a guest in every world."""
-    return [size for size in HOME_SIZES if size < min(world.parts.shape[1] for world in worlds)]
+def home_sizes(households: Sequence[HouseholdTrials]) -> list[int]:
+    """Those that leave a guest in every household."""
+    return [size for size in HOME_SIZES if size < min(household.parts.shape[1] for household in households)]
 
 
-def left_out(worlds: Sequence[WorldTrials]) -> Iterator[tuple[list[WorldTrials], list[WorldTrials]]]:
-    """Each corpus's worlds, and the other corpora's. With one corpus, each sharing is left out instead."""
-    key = "corpus" if len({world.corpus for world in worlds}) > 1 else "sharing"
-    for name in dict.fromkeys(getattr(world, key) for world in worlds):
-        yield [w for w in worlds if getattr(w, key) == name], [w for w in worlds if getattr(w, key) != name]
+def left_out(households: Sequence[HouseholdTrials]) -> Iterator[tuple[list[HouseholdTrials], list[HouseholdTrials]]]:
+    """Each corpus's households, and the other corpora's. With one corpus, each sharing is left out instead."""
+    key = "corpus" if len({household.corpus for household in households}) > 1 else "sharing"
+    for name in dict.fromkeys(getattr(household, key) for household in households):
+        yield (
+            [own for own in households if getattr(own, key) == name],
+            [own for own in households if getattr(own, key) != name],
+        )
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """One world in homes of one size, under a fit that never heard it. Arrays are shaped (windows, homes)."""
+    """One household in homes of one size, under a fit that never heard it. Arrays are shaped (windows, homes)."""
 
-    world: WorldTrials
+    household: HouseholdTrials
     margins: Array
     """The best member's score less their lift."""
     guest: Array
     right: Array
 
 
-def left_out_outcomes(worlds: Sequence[WorldTrials]) -> dict[int, list[Outcome]]:
-    outcomes: dict[int, list[Outcome]] = {size: [] for size in home_sizes(worlds)}
-    for tested, fitted in left_out(worlds):
+def left_out_outcomes(households: Sequence[HouseholdTrials]) -> dict[int, list[Outcome]]:
+    outcomes: dict[int, list[Outcome]] = {size: [] for size in home_sizes(households)}
+    for tested, fitted in left_out(households):
         calibration, guests = _fit_lifts(fitted, list(outcomes))
-        for world in tested:
+        for household in tested:
             for size, own in outcomes.items():
-                homes = Homes.draw(world, calibration(world.parts, world.qualities), size)
+                homes = Homes.draw(household, calibration(household.parts, household.qualities), size)
                 _, margins = best_margins(guests, homes.scores, homes.qualities, GUEST_RATE)
-                own.append(Outcome(world, margins, homes.guest, homes.of_best(homes.own)))
+                own.append(Outcome(household, margins, homes.guest, homes.of_best(homes.own)))
     return outcomes
 
 
 def worst_level(outcomes: Sequence[Outcome], guest_rate: float) -> float:
     """What the worst corpus needs for its guests to be named at `guest_rate`, in short windows or in long ones."""
-    groups: dict[tuple[str, bool], list[Array]] = {}
+    pools: dict[tuple[str, bool], list[Array]] = {}
     for outcome in outcomes:
         for long in (False, True):
-            rows = outcome.guest & ((outcome.world.seconds > LONG_SECONDS) == long)[:, None]
-            groups.setdefault((outcome.world.corpus, long), []).append(outcome.margins[rows])
-    margins = (np.concatenate(group) for group in groups.values())
+            rows = outcome.guest & ((outcome.household.seconds > LONG_SECONDS) == long)[:, None]
+            pools.setdefault((outcome.household.corpus, long), []).append(outcome.margins[rows])
+    margins = (np.concatenate(pool) for pool in pools.values())
     return max(0.0, *(float(np.quantile(own, 1 - guest_rate, method="higher")) for own in margins if len(own)))
 
 
@@ -152,14 +158,14 @@ def wary_of_narrow_band(guests: GuestThreshold, outcomes: dict[int, list[Outcome
     """Raises the lift of speech with no top band, until the worst corpus names guests at `rate` in such homes."""
     lifts = np.array(guests.lifts)
     for line, (size, own) in zip(lifts, outcomes.items(), strict=True):
-        needed = worst_level([outcome for outcome in own if outcome.world.sharing == "band"], rate)
+        needed = worst_level([outcome for outcome in own if outcome.household.sharing == "band"], rate)
         line[NARROW_BAND_SLOPE] += max(0.0, needed - guests.level(GUEST_RATE, size, size))
     return replace(guests, lifts=tuple(map(tuple, lifts.tolist())))
 
 
 def fit_thresholds(
-    worlds: Sequence[WorldTrials], outcomes: dict[int, list[Outcome]]
+    households: Sequence[HouseholdTrials], outcomes: dict[int, list[Outcome]]
 ) -> tuple[Calibration, GuestThreshold]:
-    """Scores and lifts come from every world, and the levels from `left_out_outcomes`."""
-    calibration, guests = _fit_lifts(worlds, list(outcomes))
+    """Scores and lifts come from every household, and the levels from `left_out_outcomes`."""
+    calibration, guests = _fit_lifts(households, list(outcomes))
     return calibration, replace(guests, levels=fit_levels(outcomes))

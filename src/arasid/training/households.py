@@ -40,7 +40,7 @@ SHARINGS = {
 }
 
 
-class World:
+class SimulatedHousehold:
     """One draw of a `Sharing`. `rooms` are measured impulse responses, of which there may be none."""
 
     def __init__(
@@ -62,7 +62,7 @@ class World:
         return excerpt(speech, self._rng, min(len(speech), round(pick(self._rng, seconds) * RATE)))
 
     def enrolment(self, speech: Array) -> Array:
-        """A part of `speech` (samples,), as this world records an enrolment."""
+        """A part of `speech` (samples,), as this household records an enrolment."""
         samples = self._excerpt(speech, ENROLMENT_SECONDS)
         if self._sharing.room:
             samples = self._across_room(samples, self._rng.uniform(15, 28))

@@ -52,7 +52,7 @@ def quantiles(values: Array, shares: float | Sequence[float]) -> Array:
 
 
 def runs(mask: Array) -> list[tuple[int, int]]:
-    """Start and end (exclusive) of each stretch of true values."""
+    """Start and end (exclusive) of each run of true values."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
     return [(int(start), int(end)) for start, end in edges.reshape(-1, 2)]
 

@@ -52,7 +52,7 @@ def spoken_seconds(dinner, name):
     return sum(binary_closing(own, np.ones(50)).sum() for own in loud) / 100
 
 
-def test_stretches_are_cut_to_the_sample_across_blocks():
+def test_intervals_are_cut_to_the_sample_across_blocks():
     ramp = np.arange(20 * RATE, dtype=np.float32) / (20 * RATE)
     (one, other), seconds = excerpts.cut(ramp, [[(1, 2), (4.5, 11)], [(10, 25)]])
     expected = np.concatenate([ramp[RATE : 2 * RATE], ramp[round(4.5 * RATE) : 11 * RATE]])
@@ -200,7 +200,7 @@ def test_similarity_recovers_the_cosine_of_the_true_voices_whatever_the_noise():
             for voice in voices
         )
         assert similarity(one, other) == pytest.approx(0.6, abs=0.03)
-        assert [len(group) for group in grouped(one + other[:20], 0.8, 10)] == [60, 20]
+        assert [len(cluster) for cluster in grouped(one + other[:20], 0.8, 10)] == [60, 20]
         assert len(grouped(one + other[:20], 0.4, 10)) == 1
 
 
@@ -231,7 +231,8 @@ def test_calibrate_takes_recordings_with_corrected_labels_beside_them(family, di
     mended = dinner.with_suffix(".txt").read_text().replace("guest", "guest-3").replace("ann", "Ann")
     (folder / "dinner.txt").write_text(mended + "33\t35\tundecided\n")
     assert home.calibrate(folder).windows >= 4
-    kept = {own.name: [len(r) / RATE for r in home.store.recordings(own)] for own in home.store.read().calibration}
+    heard = [own for own in home.store.read().people if own.calibration]
+    kept = {own.name: [len(home.store.samples(own.name, take)) / RATE for take in own.calibration] for own in heard}
     assert kept == {"ann": [13], "bo": [10], "dinner guest 3": [5]}
     (folder / "dinner.txt").write_text(mended.replace("Ann", "?").replace("bo", "Ann").replace("?", "bo"))
     with pytest.raises(ArasidError, match="filed as ann and sounds like bo"):

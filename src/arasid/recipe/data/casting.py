@@ -11,7 +11,7 @@ from arasid.recipe.data.room_sets import read_recordings
 from arasid.recipe.data.speakers import joined_audio, sessions_of, total_seconds
 from arasid.rooms.augmenter import Augmenter
 from arasid.rooms.response import measure_rt60
-from arasid.training.households import SHARINGS, World
+from arasid.training.households import SHARINGS, SimulatedHousehold
 from arasid.util.arrays import RATE, Array, seeded
 
 ENOUGH_SECONDS, FEWEST_PEOPLE = 20, 6
@@ -26,7 +26,7 @@ class Talker:
 
 
 @dataclass(frozen=True)
-class WorldCast:
+class HouseholdCast:
     corpus: str
     sharing: str
     seed: str
@@ -42,9 +42,9 @@ class WorldCast:
         rng = seeded("world", self.seed)
         augmenter = Augmenter.draw(rng, 24, [tests[0] for _, _, tests in audible], read_recordings(noise))
         measured = [room for room in read_recordings(rooms) if measure_rt60(room, RATE) <= LONGEST_HOME_RT60]
-        world = World(SHARINGS[self.sharing], augmenter, measured, rng)
+        household = SimulatedHousehold(SHARINGS[self.sharing], augmenter, measured, rng)
         for talker, (enrolment,), (tests,) in audible:
-            yield talker, world.enrolment(enrolment), list(world.windows(tests, windows))
+            yield talker, household.enrolment(enrolment), list(household.windows(tests, windows))
 
 
 def speech_of(utterances: Sequence[Utterance]) -> list[Array]:
@@ -66,19 +66,19 @@ def talkers_of(data: Path) -> list[Talker]:
     return talkative if len(talkative) >= FEWEST_PEOPLE else talkers
 
 
-def world_casts(data: Path, people: int, draws: int) -> list[WorldCast]:
-    """Up to `draws` worlds for each sharing and each condition of a corpus, such as its children and its adults."""
-    groups: dict[str, list[Talker]] = {}
+def household_casts(data: Path, people: int, draws: int) -> list[HouseholdCast]:
+    """Up to `draws` households for each sharing and each condition of a corpus, such as its children and its adults."""
+    by_condition: dict[str, list[Talker]] = {}
     for talker in talkers_of(data):
-        groups.setdefault(talker.enrolment[0].condition, []).append(talker)
+        by_condition.setdefault(talker.enrolment[0].condition, []).append(talker)
     casts = []
-    for condition, group in groups.items():
+    for condition, talkers in by_condition.items():
         rng, waiting = seeded("casting", data.name, condition), list[Talker]()
         for number, sharing in enumerate(
-            list(SHARINGS) * min(draws, -(-len(group) // people)) if len(group) > 1 else []
+            list(SHARINGS) * min(draws, -(-len(talkers) // people)) if len(talkers) > 1 else []
         ):
             if len(waiting) < people:
-                waiting = [group[index] for index in rng.permutation(len(group))]
-            casts.append(WorldCast(data.name, sharing, f"{data.name} {condition} {number}", waiting[:people]))
+                waiting = [talkers[index] for index in rng.permutation(len(talkers))]
+            casts.append(HouseholdCast(data.name, sharing, f"{data.name} {condition} {number}", waiting[:people]))
             waiting = waiting[people:]
     return casts

@@ -44,10 +44,10 @@ def make_id(*parts: str) -> str:
 
 
 def by_speaker(utterances: Iterable[Utterance]) -> dict[str, list[Utterance]]:
-    groups: dict[str, list[Utterance]] = {}
+    speakers: dict[str, list[Utterance]] = {}
     for utterance in utterances:
-        groups.setdefault(utterance.speaker, []).append(utterance)
-    return groups
+        speakers.setdefault(utterance.speaker, []).append(utterance)
+    return speakers
 
 
 def data_dirs_in(folder: Path | None) -> list[Path]:

@@ -23,13 +23,13 @@ def _fold(speaker: str) -> str:
 
 def populations(people: Sequence[str], tests: Sequence[Utterance]) -> list[Population]:
     """Speaker ids that end in @fold stay within their fold. A talker who is not enrolled visits one population."""
-    groups = []
+    found = []
     for fold in sorted(set(map(_fold, people))):
         own = [name for name in people if _fold(name) == fold]
         # Shuffled, because neighbouring ids often share a sex or a site.
         mixed = [own[index] for index in seeded("populations").permutation(len(own))]
-        groups += [Population(sorted(part), []) for part in chunks(mixed, MOST_PEOPLE)]
-    places = {name: group for group in groups for name in group.people}
+        found += [Population(sorted(part), []) for part in chunks(mixed, MOST_PEOPLE)]
+    places = {name: population for population in found for name in population.people}
     for row, test in enumerate(tests):
-        places.setdefault(test.speaker, groups[len(places) % len(groups)]).rows.append(row)
-    return [group for group in groups if group.rows]
+        places.setdefault(test.speaker, found[len(places) % len(found)]).rows.append(row)
+    return [population for population in found if population.rows]

@@ -12,8 +12,8 @@ from arasid.scoring.metrics import chance_right, verification_figures
 from arasid.training.calibration import (
     CHECKED_RATES,
     LONG_SECONDS,
+    HouseholdTrials,
     Outcome,
-    WorldTrials,
     fit_calibration,
     left_out,
 )
@@ -25,7 +25,7 @@ USUAL_SIZE = 4
 def _naming_lines(outcomes: Sequence[Outcome], level: float, keys: str) -> Iterator[str]:
     for windows, long in (("long", True), ("short", False)):
         margins, guest, right = (
-            np.vstack([getattr(own, name)[(own.world.seconds > LONG_SECONDS) == long] for own in outcomes])
+            np.vstack([getattr(own, name)[(own.household.seconds > LONG_SECONDS) == long] for own in outcomes])
             for name in ("margins", "guest", "right")
         )
         named = margins > level
@@ -37,15 +37,15 @@ def threshold_lines(outcomes: dict[int, list[Outcome]], guests: GuestThreshold, 
     """By corpus for each size of home and rate, and by sharing for the usual ones."""
     for (size, own), rate in product(outcomes.items(), CHECKED_RATES):
         for key in ("corpus", "sharing") if (size, rate) == (USUAL_SIZE, GUEST_RATE) else ("corpus",):
-            for name in dict.fromkeys(getattr(outcome.world, key) for outcome in own):
-                chosen = [outcome for outcome in own if getattr(outcome.world, key) == name]
+            for name in dict.fromkeys(getattr(outcome.household, key) for outcome in own):
+                chosen = [outcome for outcome in own if getattr(outcome.household, key) == name]
                 keys = f"system={system} condition=pooled {key}={name} members={size} guest-rate={rate}"
                 yield from _naming_lines(chosen, guests.level(rate, size, size), keys)
 
 
-def part_lines(worlds: Sequence[WorldTrials], part_names: Sequence[str], system: str) -> Iterator[str]:
+def part_lines(households: Sequence[HouseholdTrials], part_names: Sequence[str], system: str) -> Iterator[str]:
     """Figures for all the parts together, and without each kind of part."""
-    everything = list(range(worlds[0].parts.shape[2]))
+    everything = list(range(households[0].parts.shape[2]))
     variants = {"all": everything}
     for word in sorted({word for name in part_names for word in name.split("-")}):
         if len(part_names) == len(everything) and (
@@ -54,14 +54,18 @@ def part_lines(worlds: Sequence[WorldTrials], part_names: Sequence[str], system:
             variants[f"without-{word}"] = rest
     for name, columns in variants.items():
         scored = []
-        for tested, fitted in left_out([replace(world, parts=world.parts[..., columns]) for world in worlds]):
+        for tested, fitted in left_out(
+            [replace(household, parts=household.parts[..., columns]) for household in households]
+        ):
             calibration = fit_calibration(fitted)
-            scored += [(world, calibration(world.parts, world.qualities)) for world in tested]
+            scored += [(household, calibration(household.parts, household.qualities)) for household in tested]
         for place in PLACES:
-            own = [(world, scores[rows], rows) for world, scores in scored for rows in [world.place == place]]
+            own = [
+                (household, scores[rows], rows) for household, scores in scored for rows in [household.place == place]
+            ]
             right = np.concatenate([chance_right(scores, w.talker[rows], USUAL_SIZE) for w, scores, rows in own])
             ratios = np.concatenate([scores.ravel() for _, scores, _ in own])
-            targets = np.concatenate([world.targets[rows].ravel() for world, _, rows in own])
+            targets = np.concatenate([household.targets[rows].ravel() for household, _, rows in own])
             keys = f"system={system} parts={name} condition={place} speakers=held-out"
             yield count_line("ACC", right.sum(), len(right), keys)
             yield eer_line(verification_figures(ratios, targets), keys)

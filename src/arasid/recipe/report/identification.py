@@ -36,22 +36,22 @@ class Identification:
         self, windows: Sequence[Utterance], scored: Sequence[tuple[Population, Array]], size: int, head: str, keys: str
     ) -> None:
         self._size, self._head, self._keys = size, head, keys
-        self._scored = [(group, scores, talker_columns(group, windows)) for group, scores in scored]
+        self._scored = [(population, scores, talker_columns(population, windows)) for population, scores in scored]
         self._conditions = [window.condition for window in windows]
         self._names, (self._talkers, *self._people) = number_speakers(
-            [window.speaker for window in windows], *(group.people for group, _ in scored)
+            [window.speaker for window in windows], *(population.people for population, _ in scored)
         )
         self._right = np.zeros(len(windows))
-        for group, scores, truth in self._scored:
-            self._right[group.rows] = chance_right(scores, truth, size)
+        for population, scores, truth in self._scored:
+            self._right[population.rows] = chance_right(scores, truth, size)
 
     def _within(self, rows: Array) -> Iterator[tuple[Population, Array, Array, Array]]:
         """The populations with any of these windows: their people's numbers, and those windows' scores and talkers."""
         wanted = np.zeros(len(self._right), bool)
         wanted[rows] = True
-        for (group, scores, truth), people in zip(self._scored, self._people, strict=True):
-            if (own := wanted[group.rows]).any():
-                yield group, people, scores[own], truth[own]
+        for (population, scores, truth), people in zip(self._scored, self._people, strict=True):
+            if (own := wanted[population.rows]).any():
+                yield population, people, scores[own], truth[own]
 
     def results(self, *, intervals: bool) -> Iterator[Result]:
         """Means have `ci95=`, and with `intervals` all have. A speaker is drawn both as a talker and as a rival."""
@@ -76,11 +76,11 @@ class Identification:
     def confusion_lines(self) -> Iterator[str]:
         """For each mean or lone condition, and each population: the windows of each talker that each person wins."""
         for mean, family in families(condition_groups(self._conditions)).items():
-            for group, _, scores, truth in self._within(np.concatenate([rows for _, rows in family])):
+            for population, _, scores, truth in self._within(np.concatenate([rows for _, rows in family])):
                 named = chance_named(scores, truth, self._size)
                 named = np.column_stack([named, (1 - named.sum(axis=1)).clip(0)])
-                table = [["talker", *group.people, "(nobody)"]] + [
-                    [group.people[talker], *(f"{count:.1f}" for count in named[truth == talker].sum(axis=0))]
+                table = [["talker", *population.people, "(nobody)"]] + [
+                    [population.people[talker], *(f"{count:.1f}" for count in named[truth == talker].sum(axis=0))]
                     for talker in np.unique(truth)
                 ]
                 widths = [max(map(len, column)) for column in zip(*table, strict=True)]

@@ -17,10 +17,10 @@ def linked_speakers(trials: Trials) -> list[str]:
     """A speaker for each of the list's names, where none is given: those that target trials link are one person."""
     targets, size = trials.targets, len(trials.names)
     links = coo_array((np.ones(targets.sum()), (trials.enrolled[targets], trials.tested[targets])), (size, size))
-    groups, first = connected_components(links, directed=False)[1].tolist(), dict[int, str]()
-    for name, group in sorted(zip(trials.names, groups, strict=True)):
-        first.setdefault(group, name)
-    return [first[group] for group in groups]
+    components, first = connected_components(links, directed=False)[1].tolist(), dict[int, str]()
+    for name, component in sorted(zip(trials.names, components, strict=True)):
+        first.setdefault(component, name)
+    return [first[component] for component in components]
 
 
 def _groupings(conditions: Sequence[str]) -> Iterator[list[str]]:

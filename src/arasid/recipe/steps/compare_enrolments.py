@@ -69,8 +69,10 @@ class Experiment:
         self, people: Mapping[str, dict[str, Array]], tests: Sequence[Utterance], vectors: Array, folder: Path
     ) -> None:
         self._people, self._tests, self._vectors, self._folder = people, tests, vectors, folder
-        self._groups = populations(list(people), tests)
-        pairs = [(name, row) for group in self._groups for row, name in product(group.rows, group.people)]
+        self._populations = populations(list(people), tests)
+        pairs = [
+            (name, row) for population in self._populations for row, name in product(population.rows, population.people)
+        ]
         places, targets = (
             {name: n for n, name in enumerate(people)},
             np.array([tests[r].speaker == n for n, r in pairs]),
@@ -83,10 +85,10 @@ class Experiment:
 
     def scores(self, backends: Mapping[str, tuple[Backend, float, float]], way: str, rooms: Array) -> list[Array]:
         """For each population, (its tests, its people). `rooms` (tests,) names the room chosen for each test."""
-        tables = [np.empty((len(group.rows), len(group.people))) for group in self._groups]
-        for group, table in zip(self._groups, tables, strict=True):
-            people, vectors = [self._people[name] for name in group.people], self._vectors[group.rows]
-            for room in np.unique(chosen := rooms[group.rows]):
+        tables = [np.empty((len(population.rows), len(population.people))) for population in self._populations]
+        for population, table in zip(self._populations, tables, strict=True):
+            people, vectors = [self._people[name] for name in population.people], self._vectors[population.rows]
+            for room in np.unique(chosen := rooms[population.rows]):
                 (backend, slope, offset), rows = backends[room], chosen == room
                 raw = enrolment_scores(backend, people, room if way == MATCHED else way, vectors[rows])
                 table[rows] = slope * raw + offset
@@ -98,7 +100,7 @@ class Experiment:
         self._listed.write(self._folder / f"scores.{name}", scores)
         for result in verification.verification_results(self._trials, scores, head, keys, intervals=True):
             yield replace(result, curve=None)  # they would fill a hundred plots
-        scored = list(zip(self._groups, tables, strict=True))
+        scored = list(zip(self._populations, tables, strict=True))
         yield from Identification(self._tests, scored, HOME_SIZE, head, keys).results(intervals=True)
 
 

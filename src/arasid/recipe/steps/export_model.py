@@ -88,14 +88,18 @@ def run(
         if speakers:
             # Scored as it will be stored, so that the calibration sees the rounded weights.
             folders.save(step.scratch / "model", exported, compact=rounded)
-            worlds = collect_trials(step, step.scratch / "model", speakers, settings.calibration_windows, rooms, noise)
+            households = collect_trials(
+                step, step.scratch / "model", speakers, settings.calibration_windows, rooms, noise
+            )
             if not settings.enrolment_terms:
-                worlds = [replace(world, qualities=world.qualities[..., :WINDOW_TERMS]) for world in worlds]
-            calibration, guests = fit_thresholds(worlds, outcomes := left_out_outcomes(worlds))
+                households = [
+                    replace(household, qualities=household.qualities[..., :WINDOW_TERMS]) for household in households
+                ]
+            calibration, guests = fit_thresholds(households, outcomes := left_out_outcomes(households))
             write_results(
                 step.output,
                 [
-                    *part_lines(worlds, loaded.part_names, loaded.name),
+                    *part_lines(households, loaded.part_names, loaded.name),
                     *threshold_lines(outcomes, guests, loaded.name),
                 ],
             )

@@ -96,9 +96,11 @@ def run(
     people = by_speaker(read_data_dir(enroll))
     windows = [window for window in read_data_dir(test) if window.speaker in people]
     require(windows, f"nobody in {test} is enrolled in {enroll}")
-    groups = populations(list(people), windows)
-    for group in groups:
-        require(len(group.people) >= 2, f"identification needs two or more people, and {group.people[0]} is alone")
+    parted = populations(list(people), windows)
+    for population in parted:
+        require(
+            len(population.people) >= 2, f"identification needs two or more people, and {population.people[0]} is alone"
+        )
     inputs, stored = feature_readers(system, test, windows, embeddings)
     sources = [system, enroll, test, stored, bank_config, statistics]
     with making("identify", result, sources, [bank, group_size, all_fusions, intervals, keys], launcher) as step:
@@ -108,12 +110,12 @@ def run(
         enrol = partial(enroll_from_statistics, statistics=statistics) if statistics else enroll_people
         speakers = dict(zip(people, enrol(step, system, bank, people), strict=True))
         tasks = [
-            (tuple(speakers[name] for name in group.people), [inputs[row] for row in part])
-            for group in groups
-            for part in chunks(group.rows, WINDOWS_AT_ONCE)
+            (tuple(speakers[name] for name in population.people), [inputs[row] for row in part])
+            for population in parted
+            for part in chunks(population.rows, WINDOWS_AT_ONCE)
         ]
         done = step.jobs.map("score", partial(score_chunk, system.resolve(), fusions), tasks)
-        tables = [np.hstack([next(done) for _ in chunks(group.rows, WINDOWS_AT_ONCE)]) for group in groups]
+        tables = [np.hstack([next(done) for _ in chunks(population.rows, WINDOWS_AT_ONCE)]) for population in parted]
         if unscored := sum(int(np.isnan(table[0, :, 0]).sum()) for table in tables):
             log.warning("%d of %d windows had no speech to score, and count as wrong", unscored, len(windows))
 
@@ -121,7 +123,8 @@ def run(
         variants = [("none", "", "scores.none"), (bank.kind, "", "scores")]
         variants += [(bank.kind, f"fusion={fusion.name}", f"scores.{fusion.name}") for fusion in fusions[1:]]
         scored = [
-            [(group, table[row]) for group, table in zip(groups, tables, strict=True)] for row in range(len(variants))
+            [(population, table[row]) for population, table in zip(parted, tables, strict=True)]
+            for row in range(len(variants))
         ]
         outcomes = []
         for (kind, fusion, name), own in zip(variants, scored[: None if bank.size > 1 else 2], strict=False):

@@ -110,9 +110,9 @@ def run(
         every = list(tested.values())
         pairs = [
             (name, every[row].id, name == every[row].speaker)
-            for group in populations(list(people), every)
-            for row in group.rows
-            for name in group.people
+            for population in populations(list(people), every)
+            for row in population.rows
+            for name in population.people
         ]
     readers, stored = feature_readers(models, test, list(tested.values()), embeddings)
     reader_of, inputs = dict(zip(tested, readers, strict=True)), [models, enroll, test, stored, estimates, trials]
