@@ -112,7 +112,7 @@ def test_force_and_the_reasons_in_a_recipe_of_ones_own(tmp_path):
     stamp = json.loads((tmp_path / "first/.stamp.json").read_text())
     del stamp["code"], stamp["forced"]
     (tmp_path / "first/.stamp.json").write_text(json.dumps(stamp))
-    assert "an older arasid made it; rerun from stage 1" in second_alone()
+    assert "cannot be read; rerun the step that made it" in second_alone()
 
 
 @pytest.mark.parametrize(

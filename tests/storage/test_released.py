@@ -69,7 +69,7 @@ def test_a_released_home_answers_as_a_new_one_of_the_same_recordings(release, na
     for kept, new in zip(answers(old), answers(Home()), strict=True):
         assert kept.scores == pytest.approx(new.scores, abs=0.002)
         assert kept.threshold == pytest.approx(new.threshold + old.household().shift, abs=0.002)
-    assert answers(old)[0].speaker == "ann"
+    assert [answer.speaker for answer in answers(old)[:2]] == ["ann", "bo"]
 
 
 @pytest.mark.slow
