@@ -17,7 +17,7 @@ import numpy as np
 import paho.mqtt.client as mqtt
 from helpers import BIN, READERS, eventually, free_port, program, reader
 
-from arasid.conversation.answers import Answer
+from arasid.naming.answers import Answer
 from arasid.util.arrays import RATE
 
 SILENCE = Answer("-", 0, 0, 5, "no_speech", None, {}, None, "builtin")

@@ -215,8 +215,11 @@ def test_the_builtin_recipe_trains_a_model_that_enrols(toy):
         toy / "top",
         "--work",
         toy / "builtin",
+        "--num-conversations",
+        8,
     )
-    results = (toy / "builtin/exp/builtin/results").read_text()
+    results = (toy / "builtin/exp/RESULTS").read_text()
+    print(results)
     keys = "system=builtin parts=all condition=far speakers=held-out"
     assert figure(results, keys, "ACC") > 80 and figure(results, keys, "EER") < 20  # 88 and 14
     for preset in ("builtin", "paper"):

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-from arasid.conversation.live import LiveScene, Roster, VoiceNumbers
-from arasid.conversation.segmenter import LIVE, Segmenter
+from arasid.diarization.segmenter import LIVE, embedding_segmenter
+from arasid.naming.live import LiveScene, Roster, VoiceNumbers
 from benchmarks.common.conditions import RATE, READERS, Acoustics, load, sound_files, subfolders, talkers
 from benchmarks.common.frames import frame_counts, percentages, speech_frames, true_frames
 from benchmarks.common.judging import enrolled, homes_of, print_mean, print_row
@@ -97,7 +97,7 @@ def run_television(arguments):
         with home_of(arguments, {name: members[name].enrolment for name in names}) as home:
             household = home.household()
         homes.append((Roster(household, None, "-"), LiveScene(household, slice(0, 1), 0, VoiceNumbers()), []))
-    segmenter = Segmenter(household.model, household.segmentation, 1, LIVE)
+    segmenter = embedding_segmenter(household.model, household.segmentation, 1, LIVE)
     for part in islice(programme(corpus, strangers, acoustics), round(120 * arguments.hours)):
         for segments in filter(None, segmenter.push(part[:, None])):
             for roster, scene, answers in homes:

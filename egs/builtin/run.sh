@@ -15,6 +15,8 @@ noise=""             # noise recordings, besides the synthetic ones
 fold=0               # which quarter of the readers is held out, 0 to 3
 embedding=""         # a pretrained network to fit shipped thresholds for, under the name in --embedding-name
 embedding_name=network
+segmentation=""      # pyannote's segmentation network, as an ONNX file, which homes use beside a pretrained network
+num_conversations=220 # simulated ones, on which each model learns to tell voices apart and name them
 train_detectors=true # false keeps the shipped overlap detector and RT60 estimator, on which CAM++'s thresholds rest
 install=false        # copy the models into the package
 top=""               # a top-level run's work folder, whose products are reused where the settings agree
@@ -32,6 +34,14 @@ ship() {
   $install || return 0
   mkdir -p "src/arasid/presets/$1"
   cp "$exp/$1/model.json" "$exp/$1/arrays.npz" "src/arasid/presets/$1"
+}
+
+# fit_conversations NAME CORPORA [NETWORK]: makes exp/NAME from exp/calibrated/NAME.
+fit_conversations() {
+  steps/embed_conversations.sh "${jobs[@]}" --num-conversations "$num_conversations" --corpora "$2" \
+    --network "${3:-}" --segmentation "${3:+$segmentation}" --rooms "$rooms" --noise "$noise" \
+    "$exp/calibrated/$1" "$data/held_out" "$exp/conversations/$1"
+  steps/fit_conversations.sh --for-shipping true --network "${3:-}" "$exp/calibrated/$1" "$exp/conversations/$1" "$exp/$1"
 }
 
 # more_people DATASET DIR TRAINS: data/corpora/DATASET is all but the people who evaluate. If it TRAINS, it is in
@@ -99,7 +109,8 @@ fi
 if stage 5 "calibrate on the held-out readers and the other corpora, and export"; then
   # docs/thresholds.md gives the reasons for these options.
   steps/export_model.sh "${jobs[@]}" "${calibration[@]}" --corpora "$data/unheard" --overlap "$exp/overlap" \
-    --opts "--enrolment-terms=false --narrow-band-rate=0.01" "$exp/system" "$exp/builtin"
+    --opts "--enrolment-terms=false --narrow-band-rate=0.01" "$exp/system" "$exp/calibrated/builtin"
+  fit_conversations builtin "$data/unheard"
   ship builtin
 fi
 
@@ -115,11 +126,13 @@ fi
 if [ -n "$embedding" ] && stage 7 "thresholds for a pretrained network"; then
   steps/import_network.sh "$embedding" "$exp/pretrained"
   steps/export_model.sh "${jobs[@]}" "${calibration[@]}" --corpora "$data/corpora" --opts --room-seconds=4 \
-    "$exp/pretrained" "$exp/neural-$embedding_name"
+    "$exp/pretrained" "$exp/calibrated/neural-$embedding_name"
+  fit_conversations "neural-$embedding_name" "$data/corpora" "$exp/pretrained"
   ship "neural-$embedding_name"
 fi
 
 if stage 8 "report"; then
   report --note "Speech: real, each corpus left out of its own fit; in rooms that are ${rooms:+mostly measured, otherwise }simulated." \
-    "$exp/builtin" ${embedding:+"$exp/neural-$embedding_name"}
+    "$exp/calibrated/builtin" "$exp/builtin" \
+    ${embedding:+"$exp/calibrated/neural-$embedding_name" "$exp/neural-$embedding_name"}
 fi

@@ -10,10 +10,10 @@ pytestmark = pytest.mark.slow
 FIGURES = "right", "wrong", "guest_named", "der", "missed", "guests_mistaken", "brief_misnamed"
 # In percent, with what was measured beside them. A brief turn is 2 to 3 points, and a guest 25.
 LIMITS = {
-    ("builtin", "actors"): (45, 2.5, 2, 27, 7.5, 0, 9),  # 49.2, 1.3, 0.1, 23.5, 5.8, 0, 5.4
-    ("builtin", "children"): (42, 2, 2, 20, 5, 0, 4),  # 45.7, 0.7, 0.3, 17.1, 3.3, 0, 0
-    ("campplus", "actors"): (84, 3.5, 3, 19, 7.5, 0, 16),  # 87.7, 2.5, 1.4, 16.2, 6.1, 0, 12.5
-    ("campplus", "children"): (75, 2, 2, 7, 5, 0, 7),  # 78.3, 0.9, 0.6, 4.8, 3.2, 0, 3.3
+    ("builtin", "actors"): (45, 1.5, 2, 26, 5, 0, 5),  # 46.9, 0.3, 0, 22.6, 3.5, 0, 1.8
+    ("builtin", "children"): (42, 1.5, 2, 14, 4, 0, 4),  # 44.3, 0, 0.6, 10.9, 2.4, 0, 3.3
+    ("campplus", "actors"): (85, 2, 2.5, 18.5, 4.5, 0, 9),  # 88.8, 0.9, 0.9, 15.5, 2.8, 0, 5.4
+    ("campplus", "children"): (75, 1.5, 2, 7, 4, 0, 7),  # 79.2, 0.3, 0.5, 5.0, 2.4, 0, 3.3
 }
 
 

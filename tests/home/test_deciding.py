@@ -149,6 +149,7 @@ def test_bad_files_are_reported_and_the_rest_are_done(family, tmp_path):
         "decision",
         "speaker",
         "voice",
+        "confidence",
         "scores",
         "threshold",
         "model",

@@ -200,6 +200,6 @@ def test_stored_models_come_back_and_damage_is_named(tmp_path):
     (tmp_path / "arrays.npz").write_bytes((tmp_path / "arrays.npz").read_bytes()[:999])
     with pytest.raises(ArasidError, match="damaged"):
         folders.load(tmp_path, Extractor)
-    (tmp_path / "model.json").write_text('{"format": 3}')
+    (tmp_path / "model.json").write_text('{"format": 4}')
     with pytest.raises(ArasidError, match="newer"):
         folders.load(tmp_path, Extractor)

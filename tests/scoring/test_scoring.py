@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 
 from arasid import ArasidError
-from arasid.conversation.grouping import viterbi
+from arasid.diarization.hmm import viterbi
 from arasid.recipe.data.datadir import Utterance
 from arasid.recipe.data.trials import join_scores, resolve_trials
 from arasid.rooms.blind import RoomEstimate

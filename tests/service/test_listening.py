@@ -64,13 +64,11 @@ def test_a_member_is_not_taken_for_a_guest_in_mid_turn(home):
     assert {event["speaker"] for event in events if event["decision"] != "no_speech"} == {"bo"}
 
 
-@until_mended("the live diariser does not name bo from his opening, once ann has spoken")
 @pytest.mark.parametrize("script", [("ann", "bo"), ("ann", None, "bo", None)], ids=["at once", "after a pause"])
 def test_two_members_are_named_in_turn_with_no_fixed_window(home, script):
     assert names(piped(home, pcm(speech(*script)))) == ["ann", "bo"]
 
 
-@until_mended("the live diariser takes bo for two more guests, and names him only in his last answer")
 def test_a_member_who_follows_a_guest_is_named_at_the_usual_guest_rate(home):
     events = piped(home, pcm(around_a_guest("ann", "bo")))
     assert names(events) == ["ann", "bo"]

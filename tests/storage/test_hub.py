@@ -90,7 +90,7 @@ def test_without_campplus_the_home_takes_builtin_and_says_how_to_convert(hub, en
 
 def test_a_hub_that_is_slow_at_every_step_is_waited_for(hub):
     hub.files[CAMPPLUS.name], hub.delay, hub.redirects = b"a network", 1.4, 1
-    script = "from arasid import hub; from arasid.home.presets import CAMPPLUS; print(hub.fetch(CAMPPLUS).read_text())"
+    script = "from arasid.home.presets import CAMPPLUS, hub; print(hub.fetch(CAMPPLUS).read_text())"
     assert run(sys.executable, "-c", script).stdout == "a network\n"
     assert len(hub.requests) * hub.delay > 4
 

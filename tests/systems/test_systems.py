@@ -123,10 +123,11 @@ def test_a_fault_deep_in_a_model_is_placed(tmp_path):
             folders.load(tmp_path, Model)
 
 
-def test_a_model_is_written_again_byte_for_byte(tmp_path):
+def test_a_model_is_written_again_as_it_was_but_for_format_3s_field(tmp_path):
     folder = RELEASED.with_name("0.2.0") / "models/conditions-ivector"
     folders.save(tmp_path, folders.load(folder, Model))
-    assert (tmp_path / "model.json").read_bytes() == (folder / "model.json").read_bytes()
+    again, released = (json.loads((own / "model.json").read_text()) for own in (tmp_path, folder))
+    assert json.dumps(again["content"]) == json.dumps(released["content"] | {"conversation": None})
 
 
 def keys_in(content):

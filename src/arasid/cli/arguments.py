@@ -65,6 +65,7 @@ def build_parser() -> argparse.ArgumentParser:
     voices = command("voices", "list the voices in a recording; needs no members", chooses=True)
     voices.add_argument("file")
     voices.add_argument("--samples", type=Path, metavar="DIR", help="write a few seconds of each here, to listen to")
+    voices.add_argument("--rttm", action="store_true", help="print each voice's turns, as NIST's RTTM")
 
     identify = command("identify", "say who spoke when", decides="0.03")
     identify.add_argument("files", nargs="+", metavar="FILE")
@@ -81,6 +82,9 @@ def build_parser() -> argparse.ArgumentParser:
     formats.add_argument(
         "--transcript", type=Path, action=_Once, metavar="T", help="Whisper's JSON, SRT or WebVTT again, with names"
     )
+
+    for own in (enroll, voices, identify):
+        own.add_argument("--speakers", type=int, metavar="N", help="how many people talk in the file, if you know")
 
     report = command("report", "add up talk time and turns")
     report.add_argument("files", nargs="+", metavar="FILE", help="answers (JSON or CSV), event logs or labels")

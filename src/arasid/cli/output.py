@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from arasid.conversation.answers import Answer
 from arasid.errors import require
 from arasid.formats.answers import csv_header, csv_line, json_line
 from arasid.formats.labels import audacity_line, labels_of
-from arasid.formats.rttm import check_file_ids, rttm_line
+from arasid.formats.rttm import check_file_ids, people_in, rttm_line
+from arasid.naming.answers import Answer
 
 Printer = Callable[[Answer], None]
 
@@ -38,7 +38,7 @@ def rttm_printer(files: Sequence[str], *, per_channel: bool) -> Printer:
     check_file_ids(files)
 
     def write(answer: Answer) -> None:
-        for span in labels_of([answer]):
+        for span in people_in(answer):
             print(rttm_line(answer.file, answer.channel if per_channel else 0, span))
 
     return write

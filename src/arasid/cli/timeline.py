@@ -6,7 +6,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from arasid.conversation.answers import Answer
+from arasid.naming.answers import Answer
 from arasid.util.files import atomic_file
 
 NOT_NAMED = {"undecided": "0.7", "unknown": "0.45", "overlap": "0.1"}

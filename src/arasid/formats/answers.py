@@ -5,11 +5,11 @@ import io
 import json
 from collections.abc import Iterable, Sequence
 
-from arasid.conversation.answers import Answer
+from arasid.naming.answers import Answer
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 FIRST_COLUMNS = "file", "channel", "start", "end", "decision", "speaker", "model"
-LAST_COLUMNS = "threshold", "voice"
+LAST_COLUMNS = "threshold", "voice", "confidence"
 
 
 def json_line(answer: Answer) -> str:

@@ -21,8 +21,8 @@ import msgspec
 import numpy as np
 
 from arasid.audio.capture import Block
-from arasid.conversation.answers import Answer
 from arasid.errors import ArasidError, describe
+from arasid.naming.answers import Answer
 from arasid.util.arrays import RATE
 from arasid.util.files import PRIVATE_FILE, disk_is_full, sync
 from arasid.util.intervals import Interval, merged

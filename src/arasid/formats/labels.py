@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import NamedTuple, get_args
 from urllib.parse import unquote
 
-from arasid.conversation.answers import GUEST_LABEL, Answer
 from arasid.errors import ArasidError, require
 from arasid.formats.subtitles import VOICE_TAG, Subtitles, is_subtitles
+from arasid.naming.answers import GUEST_LABEL, Answer
 from arasid.scoring.outcomes import Decision
 from arasid.util.files import read_text
 from arasid.util.intervals import Interval, merged, outside

@@ -15,9 +15,9 @@ from typing import IO, Annotated, cast
 
 import msgspec
 
-from arasid.conversation.answers import GUEST_LABEL
 from arasid.errors import ArasidError, require
 from arasid.formats.labels import DECISIONS, LATEST_S, Spellings, folded, read_recordings, tidy_name
+from arasid.naming.answers import GUEST_LABEL
 from arasid.scoring.outcomes import Decision
 from arasid.util.files import open_text, read_text
 

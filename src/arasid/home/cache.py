@@ -6,7 +6,6 @@ from itertools import accumulate
 
 import numpy as np
 
-from arasid.conversation.household import Household
 from arasid.embedders.takes import Arrays, Derivation
 from arasid.home.calibration.fitting import Labelled, recorded_members, refit_shift
 from arasid.home.calibration.windows import embed_windows, windows_from
@@ -14,6 +13,7 @@ from arasid.home.models import OpenModel, require_libraries, segmentation_of
 from arasid.home.store.derived import cached
 from arasid.home.store.folder import Store
 from arasid.home.store.manifest import Manifest, Person, Take
+from arasid.naming.household import Household
 from arasid.systems.base import SpeakerModel
 from arasid.systems.model import Scorer
 from arasid.util.provenance import code_digest, source_digests

@@ -8,11 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from arasid.conversation.answers import Answer
-from arasid.conversation.household import Household
-from arasid.conversation.pipeline import Live, Offline
 from arasid.errors import ArasidError, require
-from arasid.formats.labels import audacity_line, labels_of
+from arasid.formats.labels import Label, audacity_line, labels_of
 from arasid.home import presets, removal, roster
 from arasid.home.cache import ModelCache
 from arasid.home.calibration.fitting import CalibrationReport
@@ -27,6 +24,9 @@ from arasid.home.store.folder import Store, home_folder
 from arasid.home.store.manifest import Manifest
 from arasid.home.stream import AnswerStream
 from arasid.home.voices import FoundVoices, ListedVoice
+from arasid.naming.answers import Answer
+from arasid.naming.household import Household
+from arasid.naming.pipeline import Live, Offline
 from arasid.study.erasure import Erased
 from arasid.study.report import By, Report, report
 from arasid.study.transcripts import NamedTranscript, read_transcript, with_names
@@ -81,6 +81,7 @@ class Home:
         replace: bool = False,
         rate: int = RATE,
         voice: int | Sequence[int] | None = None,
+        speakers: int | None = None,
         labels: str | Path | None = None,
         force: bool = False,
     ) -> Enrolled:
@@ -88,9 +89,10 @@ class Home:
 
         Of one recording with several people, `voice` (one or more numbers from `voices`) or `labels` say which part is
         theirs. `force` insists on what seems to be several people, another member or someone else, on labels that seem
-        to be another recording's, and on a name that differs from a member's only in letter case.
+        to be another recording's, and on a name that differs from a member's only in letter case. `speakers` goes with
+        `voice`, as it was given to `voices`.
         """
-        options = EnrolOptions(preset, model, replace, rate, voice, labels, force)
+        options = EnrolOptions(preset, model, replace, rate, voice, speakers, labels, force)
         return enroll(self.store, self._models, clean_name(name), sources, options)
 
     def _cache(self, manifest: Manifest) -> ModelCache:
@@ -103,13 +105,36 @@ class Home:
         samples: str | Path | None = None,
         preset: str | None = None,
         model: str | Path | None = None,
+        speakers: int | None = None,
         rate: int = RATE,
     ) -> builtins.list[ListedVoice]:
-        """Needs no members, and makes no home. `samples` is a folder that gets a few seconds of each voice."""
-        voices = FoundVoices.find(request := ModelRequest(self.store, self._models, preset, model), source, rate)
+        """Needs no members, and makes no home. `samples` is a folder that gets a few seconds of each voice.
+
+        `speakers` is how many people talk, if that is known.
+        """
+        voices = self._find_voices(source, preset, model, speakers, rate)
+        return voices.listed(self.household() if self.list() else None, Path(samples) if samples else None)
+
+    def diarize(
+        self,
+        source: Source,
+        *,
+        preset: str | None = None,
+        model: str | Path | None = None,
+        speakers: int | None = None,
+        rate: int = RATE,
+    ) -> builtins.list[Label]:
+        """The turns of the `voices`, each with its `start` and `end` in seconds and a `name` such as `guest-2`."""
+        return self._find_voices(source, preset, model, speakers, rate).labels()
+
+    def _find_voices(
+        self, source: Source, preset: str | None, model: str | Path | None, speakers: int | None, rate: int
+    ) -> FoundVoices:
+        request = ModelRequest(self.store, self._models, preset, model)
+        voices = FoundVoices.find(request, source, rate, speakers)
         if (choice := request.choice()) and choice.shortfall:
             log.warning("%s", choice.shortfall)
-        return voices.listed(self.household() if self.list() else None, Path(samples) if samples else None)
+        return voices
 
     def people(self) -> builtins.list[roster.ListedPerson]:
         """The members and then the calibration guests, each with their takes."""
@@ -157,10 +182,12 @@ class Home:
         whole: bool = False,
         per_channel: bool = False,
         guest_rate: float | None = None,
+        speakers: int | None = None,
         rate: int = RATE,
     ) -> builtins.list[Answer]:
-        """Who spoke when or, with `whole`, one answer."""
-        return list(self.answers(source, whole=whole, per_channel=per_channel, guest_rate=guest_rate, rate=rate))
+        """Who spoke when or, with `whole`, one answer. `speakers` is how many people talk, if that is known."""
+        options = {"whole": whole, "per_channel": per_channel, "guest_rate": guest_rate, "speakers": speakers}
+        return list(_answers(self.household(), source, rate, None, **options))
 
     def answers(
         self,
@@ -169,13 +196,13 @@ class Home:
         whole: bool = False,
         per_channel: bool = False,
         guest_rate: float | None = None,
+        speakers: int | None = None,
         rate: int = RATE,
         progress: Callable[[float, float], None] | None = None,
     ) -> Iterator[Answer]:
         """`identify`, as an iterator. `progress` is told the seconds read and their total."""
-        yield from _answers(
-            self.household(), source, rate, progress, whole=whole, per_channel=per_channel, guest_rate=guest_rate
-        )
+        options = {"whole": whole, "per_channel": per_channel, "guest_rate": guest_rate, "speakers": speakers}
+        yield from _answers(self.household(), source, rate, progress, **options)
 
     def stream(
         self,

@@ -13,11 +13,11 @@ from arasid.audio.capture import Block, Microphone
 from arasid.audio.files import check_format
 from arasid.audio.pcm import RAW_SUBTYPES, PcmFormat
 from arasid.audio.pipe import pipe_blocks
-from arasid.conversation.answers import Answer
-from arasid.conversation.household import Household
-from arasid.conversation.pipeline import Live
 from arasid.errors import require
 from arasid.formats.event_log import timestamp
+from arasid.naming.answers import Answer
+from arasid.naming.household import Household
+from arasid.naming.pipeline import Live
 from arasid.util.arrays import RATE
 
 log = logging.getLogger(__name__)

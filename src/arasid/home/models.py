@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from arasid.conversation.speech import SegmentationNetwork
-from arasid.conversation.stretches import follows_voices
+from arasid.diarization.segments import follows_voices
+from arasid.diarization.speech import SegmentationNetwork
 from arasid.errors import require
 from arasid.home import presets
 from arasid.home.store.folder import Store

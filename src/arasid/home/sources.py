@@ -9,7 +9,7 @@ import numpy as np
 
 from arasid.audio.files import Stream, open_audio
 from arasid.audio.samples import Samples, open_samples
-from arasid.conversation.channels import clearest
+from arasid.diarization.channels import clearest
 from arasid.frontend.quality import measure_quality
 from arasid.util.arrays import RATE, Array, pieces
 

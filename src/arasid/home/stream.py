@@ -7,9 +7,9 @@ import soxr
 
 from arasid.audio.files import check_format
 from arasid.audio.samples import SampleReader, Samples
-from arasid.conversation.answers import Answer
-from arasid.conversation.pipeline import Live
 from arasid.errors import require
+from arasid.naming.answers import Answer
+from arasid.naming.pipeline import Live
 from arasid.util.arrays import RATE
 
 

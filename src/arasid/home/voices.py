@@ -1,22 +1,27 @@
 """`arasid voices`: who is in a recording, before anyone is enrolled, and one of them to enrol."""
 
 import shlex
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from arasid.audio.files import encode_audio
-from arasid.conversation.household import Household
-from arasid.conversation.naming import name_voices
-from arasid.conversation.stretches import follows_voices
-from arasid.conversation.voices import Voice, find_voices
+from arasid.diarization.diarizer import Diarizer, check_speakers
+from arasid.diarization.result import Diarization
+from arasid.diarization.segmenter import RECORDED, embedding_segmenter
+from arasid.diarization.segments import SegmentTable, follows_voices
 from arasid.errors import require
+from arasid.formats.labels import NO_NAME, Label
 from arasid.home import excerpts
 from arasid.home.models import ModelRequest, for_voices
 from arasid.home.sources import Source, SourceAudio, name_of, open_source
-from arasid.systems.model import Segment
+from arasid.naming.household import Household
+from arasid.naming.voices import VoiceEvidence, rival_verdicts, voice_verdicts
+from arasid.scoring.decision import Evidence
 from arasid.util.arrays import RATE
 from arasid.util.files import PRIVATE_FILE, atomic_file
 from arasid.util.intervals import Interval
@@ -41,34 +46,46 @@ class FoundVoices:
 
     source: Source
     rate: int
-    found: Sequence[Voice]
+    found: Diarization | None
+    """None where no speech was found."""
 
     @staticmethod
-    def find(request: ModelRequest, source: Source, rate: int) -> "FoundVoices":
+    def find(request: ModelRequest, source: Source, rate: int, speakers: int | None = None) -> "FoundVoices":
+        check_speakers(speakers)
         if isinstance(source, str | Path):
             Path(source).stat()  # a mistyped name is said before anything is fetched
         (model, network), stream = request.networks(), open_source(source, rate)
-        return FoundVoices(source, rate, find_voices(for_voices(model), network, stream.channels, stream.blocks))
+        model = for_voices(model)
+        regions = embedding_segmenter(model, network, stream.channels, RECORDED).whole(stream.blocks)
+        found = Diarizer.of(model).diarize(SegmentTable.joined(regions), speakers) if regions else None
+        return FoundVoices(source, rate, found)
 
-    @staticmethod
-    def _clean(voice: Voice) -> list[Interval]:
-        return [(span.start / RATE, span.end / RATE) for span in voice.clean]
+    @cached_property
+    def _clean(self) -> list[list[Interval]]:
+        """For each voice in turn."""
+        return list(self.found.clean.values()) if self.found else []
+
+    def labels(self) -> list[Label]:
+        """Each turn, as `guest-2` for voice 2. Two people at once have a label each."""
+        if not (found := self.found):
+            return []
+        each = ((turn, found.voices.get(int(found.parts.cluster[turn.parts[0]]))) for turn in found.turns())
+        return [Label(own.start / RATE, own.end / RATE, f"guest-{voice}" if voice else NO_NAME) for own, voice in each]
 
     def _heard(self, seconds: float) -> list[SourceAudio]:
-        """Each voice's longest clean intervales."""
-        intervales = [excerpts.longest(self._clean(voice), seconds) for voice in self.found]
-        return excerpts.cut(self.source, intervales, self.rate)[0]
+        """Each voice's longest clean intervals."""
+        return excerpts.cut(self.source, [excerpts.longest(own, seconds) for own in self._clean], self.rate)[0]
 
-    def _names(self, household: Household) -> list[str | None]:
-        segments: list[Segment | None] = [own.segment for own in self.found]
+    def _names(self, found: Diarization, household: Household) -> list[str | None]:
         if not follows_voices(household.model):  # so another model found and embedded them
             segments = [household.model.embed(own.samples) for own in self._heard(JUDGED_S)]
-        evidence, seconds = (
-            [household.score(own) for own in segments if own],
-            [own.speech_seconds for own in segments if own],
-        )
-        verdicts = iter(name_voices(evidence, seconds, household.thresholds(None)))
-        return [household.speaker(next(verdicts)) if own else None for own in segments]
+            if not (each := [household.score(own) for own in segments if own]):
+                return [None] * len(segments)
+            evidence = Evidence(np.array([own.scores for own in each]), np.array([own.lift for own in each]))
+            judged = iter(rival_verdicts(evidence, household.thresholds(None)))
+            return [household.speaker(next(judged)) if own else None for own in segments]
+        verdicts = voice_verdicts(VoiceEvidence(found, household, np.zeros(0, int)), None)
+        return [household.speaker(verdicts[cluster]) for cluster in found.voices]
 
     def _write_samples(self, folder: Path) -> list[Path | None]:
         stem = f"{Path(self.source).stem}-" if isinstance(self.source, str | Path) else ""
@@ -82,17 +99,22 @@ class FoundVoices:
 
     def listed(self, household: Household | None = None, samples: Path | None = None) -> list[ListedVoice]:
         """`samples` is a folder that gets a few clean seconds of each."""
-        names = self._names(household) if household else [None] * len(self.found)
-        paths = self._write_samples(samples) if samples else [None] * len(self.found)
-        rows = enumerate(zip(self.found, names, paths, strict=True), 1)
-        return [ListedVoice(number, round(voice.seconds, 2), name, path) for number, (voice, name, path) in rows]
+        if not self.found:
+            return []
+        count, seconds = len(self._clean), Counter[str]()
+        names = self._names(self.found, household) if household else [None] * count
+        paths = self._write_samples(samples) if samples else [None] * count
+        for start, end, name in self.labels():
+            seconds[name] += end - start  # type: ignore[assignment]
+        rows = enumerate(zip(names, paths, strict=True), 1)
+        return [ListedVoice(number, round(seconds[f"guest-{number}"], 2), name, path) for number, (name, path) in rows]
 
     def chosen(self, numbers: Sequence[int], name: str) -> tuple[list[SourceAudio], list[str]]:
         """Each of those voices' speech where nobody else talks, and what there is to say about it."""
-        has = f"has voices 1 to {len(self.found)}" if self.found else "holds no speech"
+        has = f"has voices 1 to {len(self._clean)}" if self._clean else "holds no speech"
         for number in numbers:
-            require(1 <= number <= len(self.found), f"there is no voice {number}: {name_of(self.source)} {has}")
-        clean = [self._clean(self.found[number - 1]) for number in numbers]
+            require(1 <= number <= len(self._clean), f"there is no voice {number}: {name_of(self.source)} {has}")
+        clean = [self._clean[number - 1] for number in numbers]
         recordings, _ = excerpts.cut(
             self.source, [excerpts.longest(c, excerpts.MOST_TAKEN_S) for c in clean], self.rate
         )

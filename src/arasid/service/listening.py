@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from arasid.audio.capture import Block
-from arasid.conversation.answers import Answer
 from arasid.formats.event_log import EventLog
 from arasid.home.home import Home
 from arasid.home.listening import ListenSettings, listen
+from arasid.naming.answers import Answer
 
 
 def listen_and_tell(

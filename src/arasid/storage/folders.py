@@ -12,11 +12,12 @@ import numpy as np
 
 from arasid.errors import ArasidError, require
 from arasid.storage.compat.model_format_1 import from_format_1
+from arasid.storage.compat.model_format_2 import from_format_2
 from arasid.storage.names import NAMES, decode, encode, stored, subclass_named
 from arasid.util.arrays import Array
 from arasid.util.files import atomic_file, read_text
 
-FORMAT = 2
+FORMAT = 3
 DESCRIPTION = "model.json"
 ARRAYS = "arrays.npz"
 HALVES_ABOVE, BYTES_ABOVE = 20_000, 1_000_000
@@ -81,7 +82,10 @@ def _described(folder: Path, text: str) -> Description:
         require(fields.get("format", 0) <= FORMAT, f"{folder} was made by a newer arasid; upgrade to read it")
         found = decode(fields, Description)
         if found.format < FORMAT:
-            kind, content = from_format_1(found.kind, found.content)
+            kind, content = (
+                from_format_1(found.kind, found.content) if found.format < 2 else (found.kind, found.content)
+            )
+            content = from_format_2(kind, content)
             return Description(FORMAT, kind, found.digest, content)
         return found
     except (msgspec.DecodeError, ValueError, TypeError, AttributeError, IndexError) as error:

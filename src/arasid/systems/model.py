@@ -13,13 +13,14 @@ from arasid.frontend.quality import FEWEST_SPEECH_S, Quality, measure_quality
 from arasid.rooms.banks import NO_BANK, Bank
 from arasid.rooms.blind import RoomEstimator
 from arasid.scoring.calibration import Calibration, trial_qualities
+from arasid.scoring.conversation import ConversationModel
 from arasid.scoring.decision import LLR_MIN_DIFFERENCE, Evidence, Thresholds
 from arasid.scoring.fusion import Fusion
 from arasid.scoring.guests import GuestThreshold
 from arasid.storage.names import stored
 from arasid.systems.base import Embedding, SpeakerModel, System
 from arasid.systems.self_scale import SCALE_SECONDS, self_scale
-from arasid.util.arrays import RATE, Array
+from arasid.util.arrays import RATE, Array, pieces
 
 QUALITY_SAMPLE = 30 * RATE
 ENOUGH_SPEECH_S = 60  # more was never calibrated on, and does not make a look-alike a member
@@ -44,12 +45,15 @@ class Segment:
         )
 
 
-def quality_terms(speech_seconds: float, acoustics: Array) -> Array:
-    """What the calibration knows of one side of a trial, shaped (4,)."""
-    return np.append(np.clip(speech_seconds, FEWEST_SPEECH_S, ENOUGH_SPEECH_S) ** -0.5, acoustics)
+def quality_terms(speech_seconds: float | Array, acoustics: Array) -> Array:
+    """What the calibration knows of one side of a trial, shaped (..., 4)."""
+    brevity = np.clip(speech_seconds, FEWEST_SPEECH_S, ENOUGH_SPEECH_S) ** -0.5
+    return np.concatenate([np.expand_dims(brevity, -1), acoustics], axis=-1)
 
 
-@stored("model", "system bank fusion thresholds calibration guest_threshold overlap room_estimator self_scaled")
+@stored(
+    "model", "system bank fusion thresholds calibration guest_threshold overlap room_estimator self_scaled conversation"
+)
 @dataclass(frozen=True)
 class Model:
     system: System
@@ -65,6 +69,8 @@ class Model:
     room_estimator: RoomEstimator | None = None
     self_scaled: bool = False
     """For a network that nobody has calibrated: each person's cosines get a scale on which zero is cautious."""
+    conversation: ConversationModel | None = None
+    """How it tells voices apart and names them, if that has been fitted."""
 
     def acoustics(self, samples: Array, quality: Quality) -> Array:
         """A `Segment`'s `acoustics`, for speech such as `samples`."""
@@ -120,20 +126,39 @@ class Scorer:
         self._scorer = model.system.scorer(speakers)
         self._qualities = np.stack([speaker["quality"] for speaker in speakers])
 
+    def _trials(self, embeddings: Sequence[Embedding], seconds: Array, acoustics: Array) -> tuple[Array, Array]:
+        raw, fusion = self._scorer(embeddings), self.model.fusion
+        parts = fusion(raw.mean(axis=2))[..., None] if fusion else raw.reshape(*raw.shape[:2], -1)
+        return parts, trial_qualities(quality_terms(seconds, acoustics)[:, None], self._qualities)
+
+    def _scores(self, parts: Array, qualities: Array) -> Array:
+        if self.model.self_scaled:
+            zero, unit = np.transpose([speaker["scale"] for speaker in self.speakers])
+            return (parts[..., 0] - zero) / unit
+        return self.model.calibration(parts, qualities) if self.model.calibration else parts[..., 0]
+
+    def _evidence(self, parts: Array, qualities: Array) -> Evidence:
+        scores, guests = self._scores(parts, qualities), self.model.guest_threshold
+        return Evidence(scores, guests.lift(scores, qualities) if guests else np.zeros(scores.shape))
+
     def trials(self, segment: Segment) -> tuple[Array, Array]:
         """What the calibration takes: partial scores (people, parts), and qualities (people, qualities)."""
-        raw, fusion = self._scorer([segment.embedding])[0], self.model.fusion
-        parts = fusion(raw.mean(axis=1))[:, None] if fusion else raw.reshape(len(raw), -1)
-        return parts, trial_qualities(quality_terms(segment.speech_seconds, segment.acoustics), self._qualities)
+        parts, qualities = self._trials(
+            [segment.embedding], np.array([segment.speech_seconds]), segment.acoustics[None]
+        )
+        return parts[0], qualities[0]
 
     def calibrated(self, segment: Segment) -> tuple[Array, Array]:
         """Each person's score (people,), and the qualities that `trials` gives."""
-        (parts, qualities), model = self.trials(segment), self.model
-        if model.self_scaled:
-            zero, unit = np.transpose([speaker["scale"] for speaker in self.speakers])
-            return (parts[:, 0] - zero) / unit, qualities
-        return model.calibration(parts, qualities) if model.calibration else parts[:, 0], qualities
+        parts, qualities = self.trials(segment)
+        return self._scores(parts, qualities), qualities
 
     def evidence(self, segment: Segment) -> Evidence:
-        (scores, qualities), guests = self.calibrated(segment), self.model.guest_threshold
-        return Evidence(scores, guests.lift(scores, qualities) if guests else np.zeros(len(scores)))
+        return self._evidence(*self.trials(segment))
+
+    def evidence_of(self, vectors: Array, seconds: Array, acoustics: Array) -> Evidence:
+        """For many segments at once, with a row for each. It is shaped (segments, people)."""
+        size = 20_000 // len(self.speakers)  # a trial's terms take far more room than its score
+        blocks = zip(*(pieces(rows, size) for rows in (vectors, seconds, acoustics)), strict=True)
+        each = [self._evidence(*self._trials(list(map(Embedding, own)), *rest)) for own, *rest in blocks]
+        return Evidence(np.vstack([own.scores for own in each]), np.vstack([own.lift for own in each]))

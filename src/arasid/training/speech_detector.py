@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from arasid.audio.synthetic import SyntheticVoice
-from arasid.conversation.sound import BINS, FRAME, spectra_of
-from arasid.conversation.speech import SpeechDetector
+from arasid.diarization.sound import BINS, FRAME, spectra_of
+from arasid.diarization.speech import SpeechDetector
 from arasid.errors import require
 from arasid.rooms.noise import excerpt
 from arasid.training.examples import FAR_SHARE, Studio

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from arasid.audio.files import resample
-from arasid.conversation.sound import FRAME, LEVEL_BINS, spectra_of
+from arasid.diarization.sound import FRAME, LEVEL_BINS, spectra_of
 from arasid.frontend.vad import moving_max
 from arasid.rooms.noise import excerpt
 from arasid.util.arrays import RATE, Array, decibels

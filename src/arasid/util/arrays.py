@@ -29,6 +29,17 @@ def decibels(power: Array | float) -> Array:
     return 10 * np.log10(np.maximum(power, TINY))
 
 
+def sigmoid(log_odds: Array) -> Array:
+    """Probabilities, of any shape."""
+    return 0.5 + 0.5 * np.tanh(log_odds / 2)
+
+
+def logit(probabilities: Array, least: float = 1e-3) -> Array:
+    """Log-odds, of any shape. No probability counts as nearer to 0 or 1 than `least`."""
+    held = np.clip(probabilities, least, 1 - least)
+    return np.log(held / (1 - held))
+
+
 def unit_length(vectors: Array) -> Array:
     """Along the last axis."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)

@@ -5,13 +5,12 @@ import json
 import re
 import shlex
 import shutil
-from collections import Counter
 from dataclasses import asdict
 
 import numpy as np
 import pytest
 import soxr
-from helpers import READERS, ROOT, SPLITS_BO, json_lines, own_voice, reader, run, until_mended, wav
+from helpers import READERS, ROOT, json_lines, own_voice, reader, run, wav
 from scipy.ndimage import binary_closing
 
 from arasid import ArasidError, Home
@@ -28,20 +27,13 @@ TURN_S = 5
 
 
 @pytest.fixture(scope="module")
-def dinner(corpus, tmp_path_factory, request):
+def dinner(corpus, tmp_path_factory):
     """Turns of 5 s, a second apart, with their labels beside them."""
-    skipped = Counter(bo=getattr(request, "param", 0))
-    parts = [own_voice(name, TURN_S, skipped[name] + TURN_S * TURNS[:n].count(name)) for n, name in enumerate(TURNS)]
+    parts = [own_voice(name, TURN_S, TURN_S * TURNS[:n].count(name)) for n, name in enumerate(TURNS)]
     audio = np.concatenate([np.pad(0.05 * part / part.std(), (0, RATE)) for part in parts])
     path = wav(tmp_path_factory.mktemp("study") / "dinner.wav", audio / np.abs(audio).max() / 2)
     path.with_suffix(".txt").write_text("".join(f"{6 * n}\t{6 * n + 5}\t{name}\n" for n, name in enumerate(TURNS)))
     return path
-
-
-# The second case keeps the rest of each test running, until the first passes.
-with_and_without_bos_opening = pytest.mark.parametrize(
-    "dinner", [pytest.param(0, marks=until_mended(SPLITS_BO)), 10], indirect=True, ids=["whole", "bo from 10 s"]
-)
 
 
 def spoken_seconds(dinner, name):
@@ -86,7 +78,6 @@ def test_labels_that_cannot_enrol_say_why(dinner, tmp_path, text, cause):
     assert not Home().path.exists()
 
 
-@with_and_without_bos_opening
 def test_identify_writes_labels_and_names_a_transcript(family, dinner, tmp_path):
     home = Home(shutil.copytree(family.path, tmp_path / "home"))
     (labels := tmp_path / "labels.txt").write_text(
@@ -107,7 +98,6 @@ def said(name, seconds, start=0, chapter=0):
     return 0.03 * samples / samples.std()
 
 
-@with_and_without_bos_opening
 def test_voices_needs_no_home_and_its_numbers_outlast_enrolment(dinner, tmp_path):
     command = "arasid", "voices", dinner, "--preset", "builtin", "--json"
     before = json_lines(run(*command, "--samples", tmp_path / "hear").stdout)
@@ -115,7 +105,7 @@ def test_voices_needs_no_home_and_its_numbers_outlast_enrolment(dinner, tmp_path
     assert not home.path.exists()
     assert [list(line) for line in before] == [["voice", "seconds", "speaker"]] * 3
     spoken = [spoken_seconds(dinner, name) for name in ("ann", "bo", "guest")]
-    assert [line["seconds"] for line in before] == pytest.approx(spoken, abs=1.5)
+    assert [line["seconds"] for line in before] == pytest.approx(spoken, abs=1)
     run("arasid", "enroll", "Bo", dinner, "--voice", "2", "--preset", "builtin")
     after = [asdict(own) for own in home.voices(dinner)]
     assert after == [line | {"speaker": "Bo" if line["voice"] == 2 else None, "sample": None} for line in before]
@@ -126,14 +116,6 @@ def test_voices_needs_no_home_and_its_numbers_outlast_enrolment(dinner, tmp_path
         home.enroll("Di", dinner, voice=4)
 
 
-@until_mended(f"{SPLITS_BO}, and misses 1.3 s of ann's speech")
-def test_each_voices_talk_time_is_right_to_a_second(dinner):
-    found = json_lines(run("arasid", "voices", dinner, "--preset", "builtin", "--json").stdout)
-    spoken = [spoken_seconds(dinner, name) for name in ("ann", "bo", "guest")]
-    assert [line["seconds"] for line in found] == pytest.approx(spoken, abs=1)
-
-
-@with_and_without_bos_opening
 def test_the_paper_preset_lists_and_enrols_voices_too(dinner):
     Home().enroll("Bo", dinner, voice=2, preset="paper")
     assert [own.speaker for own in Home().voices(dinner)] == [None, "Bo", None]
@@ -141,7 +123,6 @@ def test_the_paper_preset_lists_and_enrols_voices_too(dinner):
         Home().remove("bo")
 
 
-@with_and_without_bos_opening
 def test_a_conversation_is_refused_with_a_command_that_works(dinner):
     error = run("arasid", "enroll", "Ann Lee", dinner, "--preset", "builtin", status=2).stderr
     assert re.search(r"holds 3 voices \(voice 1 for 1\d s, voice 2 for \d+ s", error)
@@ -239,7 +220,6 @@ def test_calibrate_takes_recordings_with_corrected_labels_beside_them(family, di
         home.calibrate(folder / "dinner.wav")
 
 
-@with_and_without_bos_opening
 def test_the_manuals_study_goes_from_one_conversation_to_a_named_transcript_and_a_table(dinner, tmp_path):
     shutil.copy(dinner, tmp_path)
     cues = (f"{n + 1}\n00:00:{6 * n:02},000 --> 00:00:{6 * n + 5:02},000\nWords.\n\n" for n in range(len(TURNS)))
@@ -250,7 +230,7 @@ def test_the_manuals_study_goes_from_one_conversation_to_a_named_transcript_and_
     assert names == ["Ann", "Bo", "Ann", "guest-3", "Bo", "Ann"]
     rows = list(csv.DictReader((tmp_path / "talk.csv").read_text().splitlines()))
     assert [(row["speaker"] or row["kind"], float(row["seconds"])) for row in rows] == [
-        (row, pytest.approx(spoken_seconds(dinner, name), abs=1.5))
+        (row, pytest.approx(spoken_seconds(dinner, name), abs=1))
         for row, name in (("Ann", "ann"), ("Bo", "bo"), ("guests", "guest"), ("unnamed", None))
     ]
 
@@ -268,13 +248,12 @@ def test_another_recordings_labels_are_refused_unless_the_file_was_renamed(dinne
     assert "given twice" in run("arasid", "enroll", "Ann", dinner, "--labels", rttm, "--labels", rttm, status=2).stderr
 
 
-@with_and_without_bos_opening
 def test_every_voice_that_is_asked_for_is_taken(dinner):
     voices = "--voice", 1, "--voice", 2, "--voice", 1
     said = run("arasid", "enroll", "Ann", dinner, *voices, "--preset", "builtin").stderr
     takes = Home().store.recordings(Home().store.read().members[0])
     spoken = [spoken_seconds(dinner, name) for name in ("ann", "bo")]
-    assert [len(take) / RATE for take in takes] == pytest.approx(spoken, abs=1.5)
+    assert [len(take) / RATE for take in takes] == pytest.approx(spoken, abs=1)
     assert "sound like different people" in said
 
 
@@ -290,7 +269,6 @@ def test_a_members_name_in_another_letter_case_is_refused_unless_insisted_on(hom
     assert set(home.list()) == {*before, "Ann"}
 
 
-@with_and_without_bos_opening
 def test_each_files_and_each_channels_guests_are_their_own(family, dinner, tmp_path):
     def talk_time(*arguments):
         table = run("arasid", "identify", *arguments, "--home", family.path).stdout.partition("talk time")[2]

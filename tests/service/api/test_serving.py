@@ -17,7 +17,7 @@ from live import serving, speech
 
 from arasid import ArasidError, Home
 from arasid.audio.files import encode_audio
-from arasid.conversation.pipeline import Offline
+from arasid.naming.pipeline import Offline
 from arasid.service.api.guard import is_loopback, token_for
 from arasid.service.api.web import MOST_IN_FLIGHT, MOST_MIB, MOST_SECONDS, web_service
 from arasid.service.endpoints import Endpoint

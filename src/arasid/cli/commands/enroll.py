@@ -25,7 +25,9 @@ def run(arguments: Namespace) -> None:
         if not arguments.force:
             check_spelling(name, home.list())
         sources = [record(arguments.device, arguments.seconds)]
-    options = {key: getattr(arguments, key) for key in ("preset", "model", "replace", "voice", "labels", "force")}
+    options = {
+        key: getattr(arguments, key) for key in ("preset", "model", "replace", "voice", "speakers", "labels", "force")
+    }
     enrolled = home.enroll(arguments.name, *sources, **options)
     for warning in enrolled.warnings:
         say(f"arasid: warning: {warning}")

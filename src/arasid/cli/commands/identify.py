@@ -11,10 +11,10 @@ from typing import Any
 
 from arasid.cli import output
 from arasid.cli.output import say
-from arasid.conversation.answers import Answer
 from arasid.errors import ArasidError, describe, require
 from arasid.formats.labels import labels_of
 from arasid.home.home import Home
+from arasid.naming.answers import Answer
 from arasid.study.transcripts import read_transcript, with_names
 from arasid.util.threads import promised_in_order
 
@@ -40,7 +40,7 @@ def _with_progress(home: Home, file: str, arguments: Namespace) -> Iterator[Answ
                     )
                 bars[0].update(round(min(done, total)) - bars[0].n)
 
-        options = {"whole": arguments.whole, "per_channel": arguments.per_channel, "guest_rate": arguments.guest_rate}
+        options = {key: getattr(arguments, key) for key in ("whole", "per_channel", "guest_rate", "speakers")}
         for answer in home.answers(file, progress=progress, **options):
             if bars and sys.stdout.isatty():
                 bars[0].clear()

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import get_args
 
 from arasid.audio.files import audio_files
-from arasid.conversation.answers import GUEST_LABEL
 from arasid.errors import require
 from arasid.formats.labels import alone, read_labels, respelt
 from arasid.home import excerpts
 from arasid.home.enrolment.adding import check_name, clean_name
 from arasid.home.sources import SourceAudio, read_source
+from arasid.naming.answers import GUEST_LABEL
 from arasid.scoring.outcomes import Decision
 
 log = logging.getLogger(__name__)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arasid.conversation.household import Household
 from arasid.errors import require
 from arasid.home.store.manifest import Manifest, Person
+from arasid.naming.household import Household
 from arasid.scoring.decision import LLR_MIN_DIFFERENCE
 from arasid.scoring.guests import GUEST_RATE, GuestThreshold
 from arasid.scoring.room import ErrorRates, RoomTrials, error_rates, fit_shift, stranger_margins

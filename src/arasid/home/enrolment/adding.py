@@ -8,9 +8,7 @@ from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from arasid.conversation.answers import GUEST_LABEL
-from arasid.conversation.household import Household
-from arasid.conversation.stretches import follows_voices
+from arasid.diarization.segments import follows_voices
 from arasid.errors import require
 from arasid.formats.labels import folded
 from arasid.home import presets
@@ -31,6 +29,8 @@ from arasid.home.models import for_voices
 from arasid.home.sources import SourceAudio
 from arasid.home.store.folder import Store
 from arasid.home.store.manifest import Manifest, Origin, Person
+from arasid.naming.answers import GUEST_LABEL
+from arasid.naming.household import Household
 from arasid.scoring.outcomes import Decision
 from arasid.systems.model import Model
 from arasid.systems.shipped import room_estimator

@@ -19,6 +19,7 @@ def chosen_speech(
     rate: int,
     *,
     voice: int | Sequence[int] | None,
+    speakers: int | None,
     labels: str | Path | None,
     renamed: bool,
 ) -> tuple[list[SourceAudio], list[str]]:
@@ -28,9 +29,10 @@ def chosen_speech(
     """
     require(voice is None or not labels, "give --voice or --labels, not both")
     require(len(sources) == 1 or (voice is None and not labels), "--voice and --labels take one recording at a time")
+    require(speakers is None or voice is not None, "--speakers goes with --voice")
     if voice is not None:
         numbers = sorted(set(voice)) if isinstance(voice, Iterable) else [voice]
-        recordings, notes = FoundVoices.find(request, sources[0], rate).chosen(numbers, name)
+        recordings, notes = FoundVoices.find(request, sources[0], rate, speakers).chosen(numbers, name)
     elif labels:
         excerpt, notes = excerpts.labelled(sources[0], rate, Path(labels), name, members, renamed=renamed)
         recordings = [excerpt]

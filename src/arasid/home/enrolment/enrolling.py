@@ -25,6 +25,7 @@ class EnrolOptions:
     start_over: bool
     rate: int
     voice: int | Sequence[int] | None
+    speakers: int | None
     labels: str | Path | None
     force: bool
 
@@ -73,7 +74,15 @@ def enroll(store: Store, models: HomeModels, name: str, sources: Sequence[Source
         check_spelling(name, members)
     request = ModelRequest(store, models, options.preset, options.model)
     recordings, notes = chosen_speech(
-        request, name, members, sources, rate, voice=options.voice, labels=labels, renamed=options.force
+        request,
+        name,
+        members,
+        sources,
+        rate,
+        voice=options.voice,
+        speakers=options.speakers,
+        labels=labels,
+        renamed=options.force,
     )
     try:
         enrolled = _store(store, models, request, name, recordings, options)

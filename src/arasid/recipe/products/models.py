@@ -8,7 +8,8 @@ from arasid.errors import ArasidError, require
 from arasid.recipe.engine.stamps import check_fresh
 from arasid.storage import folders
 from arasid.systems.base import System
-from arasid.systems.shipped import open_model
+from arasid.systems.model import Model
+from arasid.systems.shipped import MeasuredNetwork, open_model
 from arasid.systems.vector import VectorSystem
 
 T = TypeVar("T")
@@ -42,3 +43,12 @@ def load_vector_system(folder: Path) -> VectorSystem:
     if system.vectors is system:
         return system.vectors
     raise ArasidError(f"{folder} is not one embedder and one back end; try exp/plda, or a network")
+
+
+def exported_model(folder: Path, network: Path | None) -> Model:
+    """What `export_model` wrote. One that ships without its weights needs the `network` that `import_network` made."""
+    if not folders.holds(folder, MeasuredNetwork):
+        return folders.load(folder, Model)
+    if not network:
+        raise ArasidError(f"{folder} holds no weights; give them with --network")
+    return folders.load(folder, MeasuredNetwork).model(load_vector_system(network).embedder)

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from arasid.audio.files import audio_files, read_audio
-from arasid.conversation.turns import CELL, CHUNK, WINDOW
 from arasid.errors import require
 from arasid.formats.labels import read_labels
 from arasid.frontend.overlap import OverlapDetector
 from arasid.frontend.quality import DETECTION, measure_quality, without_long_pauses
+from arasid.naming.windows import CELL, CHUNK, WINDOW
 from arasid.recipe.data.datadir import by_speaker, read_data_dir
 from arasid.recipe.data.room_sets import read_rooms, recordings_in
 from arasid.recipe.data.speakers import joined_audio

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from arasid.conversation.answers import Answer
+from arasid.naming.answers import Answer
 
 GuestRate = Annotated[float | None, msgspec.Meta(description="How often a guest may be named.")]
 

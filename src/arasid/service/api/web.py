@@ -17,9 +17,9 @@ from starlette.routing import Route
 
 from arasid.audio.files import MOST_CHANNELS, Stream, open_audio
 from arasid.audio.samples import open_samples
-from arasid.conversation.answers import Answer
-from arasid.conversation.household import Household
 from arasid.errors import ArasidError, describe, require
+from arasid.naming.answers import Answer
+from arasid.naming.household import Household
 from arasid.service.api.guard import Guard
 from arasid.service.api.openapi import IdentifyQuery, VerifyQuery, description
 from arasid.util.arrays import RATE, Array

@@ -16,7 +16,7 @@ from typing import Any
 
 from paho.mqtt.client import MQTTMessage
 
-from arasid.conversation.answers import Answer
+from arasid.naming.answers import Answer
 from arasid.service.mqtt.broker import Address, Connection
 
 log = logging.getLogger(__name__)

@@ -5,7 +5,7 @@ import math
 import threading
 import time
 
-from arasid.conversation.answers import Answer
+from arasid.naming.answers import Answer
 from arasid.service.mqtt.publisher import COMMAND, EXPIRY_S, Delivery, Publisher
 
 log = logging.getLogger(__name__)

@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from arasid.audio.files import resample
-from arasid.conversation.answers import Answer
-from arasid.conversation.household import Household
+from arasid.naming.answers import Answer
+from arasid.naming.household import Household
 from arasid.scoring.decision import Evidence, Thresholds
 from arasid.systems.model import Segment
 from arasid.util.arrays import RATE, Array

@@ -11,8 +11,8 @@ from wyoming.error import Error
 from wyoming.event import Event, async_read_event, async_write_event
 
 from arasid.audio.pcm import PcmFormat
-from arasid.conversation.answers import Answer
 from arasid.errors import ArasidError, require
+from arasid.naming.answers import Answer
 from arasid.util.arrays import Array
 
 log = logging.getLogger(__name__)

@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 
 from wyoming.event import Event
 
-from arasid.conversation.answers import Answer
 from arasid.errors import describe
 from arasid.formats.event_log import timestamp
+from arasid.naming.answers import Answer
 from arasid.service.endpoints import Endpoint
 from arasid.service.mqtt.publisher import COMMAND
 from arasid.service.waiting_room import ACCEPTED_AT_ONCE, WaitingRoom, lengthen_queue

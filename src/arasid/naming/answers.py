@@ -1,4 +1,4 @@
-"""What a home says about a stretch of audio."""
+"""What a home says about some audio."""
 
 import re
 from dataclasses import asdict, dataclass, field
@@ -25,6 +25,8 @@ class Answer:
     """From `listen`: `time` and `noise_dbfs`. From `verify`: `match`."""
     voice: int | None = None
     """Counts from 1 in order of first speaking, and is the same in all of one person's turns. None if not known."""
+    confidence: float | None = None
+    """The probability that the label is right; if that is `undecided`, the best guess. None if it is not known."""
 
     @property
     def label(self) -> str:
@@ -39,5 +41,8 @@ class Answer:
     def as_dict(self) -> dict[str, Any]:
         fields = asdict(self)
         extra = fields.pop("extra")
-        head = {key: fields[key] for key in ("file", "channel", "start", "end", "decision", "speaker", "voice")}
+        head = {
+            key: fields[key]
+            for key in ("file", "channel", "start", "end", "decision", "speaker", "voice", "confidence")
+        }
         return head | fields | extra

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from arasid.conversation.answers import Answer
-from arasid.conversation.channels import clearest
-from arasid.conversation.speech import SegmentationNetwork
+from arasid.diarization.channels import clearest
+from arasid.diarization.speech import SegmentationNetwork
 from arasid.frontend.quality import Quality, without_long_pauses
+from arasid.naming.answers import Answer
 from arasid.scoring.decision import Evidence, Thresholds, Verdict
 from arasid.scoring.guests import GUEST_RATE
 from arasid.systems.model import Model, Scorer, Segment
@@ -19,21 +19,21 @@ MOST_MICROPHONES = 3
 
 @dataclass(frozen=True)
 class ScoredWindow:
-    """One stretch, before any decision. `overlap` is above zero for several voices at once."""
+    """One window, before any decision. `overlap` is above zero for several voices at once."""
 
     evidence: Evidence
     overlap: float
     speech_seconds: float
     channel: int
     segment: Segment | None = None
-    """The clearest channel's, unless stretches have been pooled."""
+    """The clearest channel's, unless windows have been pooled."""
 
 
-def pooled(stretches: Sequence[ScoredWindow]) -> ScoredWindow:
-    weights = [stretch.speech_seconds for stretch in stretches]
-    evidence = Evidence.pooled([stretch.evidence for stretch in stretches], weights)
-    overlap = float(np.average([stretch.overlap for stretch in stretches], weights=weights))
-    return ScoredWindow(evidence, overlap, sum(weights), stretches[int(np.argmax(weights))].channel)
+def pooled(windows: Sequence[ScoredWindow]) -> ScoredWindow:
+    weights = [window.speech_seconds for window in windows]
+    evidence = Evidence.pooled([window.evidence for window in windows], weights)
+    overlap = float(np.average([window.overlap for window in windows], weights=weights))
+    return ScoredWindow(evidence, overlap, sum(weights), windows[int(np.argmax(weights))].channel)
 
 
 def _times(start: int, end: int) -> tuple[float, float]:
@@ -89,15 +89,15 @@ class Household:
             return Answer(file, first_channel, *_times(start, end), "no_speech", None, {}, None, self.model_name)
         verdict = thresholds.decide(heard.evidence)
         verdict = verdict.as_overlap() if heard.overlap > 0 else verdict
-        return self.answer_with(heard.evidence, verdict, file, first_channel + heard.channel, start, end, voice=None)
+        return self.answer_with(heard.evidence, verdict, file, first_channel + heard.channel, start, end)
 
     def speaker(self, verdict: Verdict) -> str | None:
         return None if verdict.member is None else self.names[verdict.member]
 
     def answer_with(
-        self, evidence: Evidence, verdict: Verdict, file: str, channel: int, start: int, end: int, *, voice: int | None
+        self, evidence: Evidence, verdict: Verdict, file: str, channel: int, start: int, end: int
     ) -> Answer:
         """As `answer`, for a verdict that has been reached."""
         scores = {name: round(float(score), 4) for name, score in zip(self.names, evidence.scores, strict=True)}
         times, speaker, threshold = _times(start, end), self.speaker(verdict), round(verdict.threshold, 4)
-        return Answer(file, channel, *times, verdict.decision, speaker, scores, threshold, self.model_name, voice=voice)
+        return Answer(file, channel, *times, verdict.decision, speaker, scores, threshold, self.model_name)

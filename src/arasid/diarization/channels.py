@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from arasid.conversation.sound import FRAME, Sound, spectra_of
+from arasid.diarization.sound import FRAME, Sound, spectra_of
 from arasid.frontend.quality import FEWEST_SPEECH_S, Quality, measure_quality
 from arasid.util.arrays import Array
 

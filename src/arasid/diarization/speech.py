@@ -5,7 +5,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from arasid.conversation.sound import FRAME, Sound
+from arasid.diarization.sound import FRAME, Sound
 from arasid.frontend.vad import moving_max
 from arasid.models.onnx import OnnxNetwork
 from arasid.storage import folders
@@ -13,16 +13,16 @@ from arasid.storage.names import stored
 from arasid.systems.shipped import SHIPPED
 from arasid.util.arrays import RATE, Array
 
-SPEECH, BELIEF, OVERLAP, CHANGE = range(4)
-"""The columns of an activity, which has a row for each frame. BELIEF is how surely what was heard is speech."""
+COLUMNS = SPEECH, POSTERIOR, OVERLAP, CHANGE, PITCH = range(5)
+"""The columns of an activity, which has a row for each frame. SPEECH is the decision, and POSTERIOR its chance."""
 
 NETWORK_STEP, NETWORK_FIELD = 270, 991  # samples
 # The network's classes: nobody, A, B, C, AB, AC, BC. Its letters hold within one window only.
 TALKERS = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]], np.float32)
-# Across a room the network doubts an eighth of real speech, so a sound needs little belief, and a pitched one less.
-BELIEF_ALONE, BELIEF_WITH_SOUND, BELIEF_WITH_PITCH = 0.85, 0.3, 0.05
+# Across a room the network doubts an eighth of real speech. So a sound needs a low posterior, and a pitched one less.
+SURE_ALONE, SURE_WITH_SOUND, SURE_WITH_PITCH = 0.85, 0.3, 0.05
 CLEAR_PITCH = 0.5
-OWN_BELIEF, OWN_BELIEF_NEAR_SPEECH, NEAR_FRAMES = 0.5, 0.1, 25
+OWN_SURE, OWN_SURE_NEAR_SPEECH, NEAR_FRAMES = 0.5, 0.1, 25
 OWN_OVERLAP_POWER = 8  # overlap is far rarer in a home than in its training
 TAIL = 2  # frames of each utterance are the room's, on average
 CHANGE_FRAMES = 12
@@ -44,12 +44,13 @@ class SpeechDetector:
         """As `SegmentationNetwork`'s."""
         (logits,) = self._onnx.session().run(None, {"x": sound.spectra[None, -(len(samples) // FRAME) :]})[0]
         nobody, _, several = np.exp(logits - np.logaddexp.reduce(logits))
-        belief, count = 1 - nobody, len(nobody)
-        sure = np.convolve(belief > OWN_BELIEF, np.ones(TAIL + 1))[:count] > 0  # it leaves the room's tail out
+        posterior, count = 1 - nobody, len(nobody)
+        sure = np.convolve(posterior > OWN_SURE, np.ones(TAIL + 1))[:count] > 0  # it leaves the room's tail out
         # It doubts faint words and, having learnt from read speech, takes a held "um" for a note.
-        doubted = (belief > OWN_BELIEF_NEAR_SPEECH) | (moving_max(sound.pitch, 2)[-count:] > CLEAR_PITCH)
-        speech = sure | (sound.heard[-count:] & doubted & moving_max(belief > BELIEF_ALONE, NEAR_FRAMES))
-        return np.column_stack([speech, belief, several**OWN_OVERLAP_POWER, np.zeros(count)]).astype(np.float32)
+        doubted = (posterior > OWN_SURE_NEAR_SPEECH) | (moving_max(sound.pitch, 2)[-count:] > CLEAR_PITCH)
+        speech = sure | (sound.heard[-count:] & doubted & moving_max(posterior > SURE_ALONE, NEAR_FRAMES))
+        columns = speech, posterior, several**OWN_OVERLAP_POWER, np.zeros(count), sound.pitch[-count:]
+        return np.column_stack(columns).astype(np.float32)
 
 
 @cache
@@ -77,13 +78,14 @@ class SegmentationNetwork:
         )
 
     def activity(self, samples: Array, sound: Sound) -> Array:
-        """Shaped (frames, 4). `sound` ends where `samples` do, and may begin earlier."""
+        """Shaped (frames, columns). `sound` ends where `samples` do, and may begin earlier."""
         posteriors = self.posteriors(samples)
-        belief, rows, reach = 1 - posteriors[:, 0], np.arange(len(posteriors)), CHANGE_FRAMES
-        least = np.where(sound.near_pitch(CLEAR_PITCH), BELIEF_WITH_PITCH, BELIEF_WITH_SOUND)
-        speech = belief > np.where(sound.heard, least, BELIEF_ALONE)[-len(belief) :]
+        posterior, rows, reach = 1 - posteriors[:, 0], np.arange(len(posteriors)), CHANGE_FRAMES
+        least = np.where(sound.near_pitch(CLEAR_PITCH), SURE_WITH_PITCH, SURE_WITH_SOUND)
+        speech = posterior > np.where(sound.heard, least, SURE_ALONE)[-len(posterior) :]
         totals = np.cumsum(np.pad(posteriors @ TALKERS, ((reach + 1, reach), (0, 0))), axis=0)
         sides = (totals[rows + shift + reach] - totals[rows + shift] for shift in (0, reach))
         before, after = (side / (side.sum(axis=1, keepdims=True) + 0.5) for side in sides)
         change = before.sum(axis=1) * after.sum(axis=1) - (before * after).sum(axis=1)
-        return np.column_stack([speech, belief, posteriors[:, 4:].sum(axis=1), change]).astype(np.float32)
+        columns = speech, posterior, posteriors[:, 4:].sum(axis=1), change, sound.pitch[-len(rows) :]
+        return np.column_stack(columns).astype(np.float32)

@@ -6,11 +6,11 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
-from arasid.conversation.answers import Answer
-from arasid.conversation.channels import talkers_in
-from arasid.conversation.grouping import viterbi
-from arasid.conversation.household import Household, ScoredWindow, pooled
+from arasid.diarization.channels import talkers_in
+from arasid.diarization.hmm import viterbi
 from arasid.frontend.quality import DETECTION, Quality
+from arasid.naming.answers import Answer
+from arasid.naming.household import Household, ScoredWindow, pooled
 from arasid.scoring.decision import LLR_MIN_DIFFERENCE, Thresholds
 from arasid.util.arrays import RATE, Array, runs
 from arasid.util.threads import in_order

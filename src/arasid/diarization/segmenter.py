@@ -1,17 +1,25 @@
-"""From pushed samples to embedded stretches. It works at fixed places in the audio, however the pushes were cut."""
+"""From pushed samples to embedded segments. It works at fixed places in the audio, however the pushes were cut."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from dataclasses import dataclass
+from functools import partial
+from typing import Generic, TypeVar
 
 import numpy as np
 
-from arasid.conversation.channels import separate_talkers
-from arasid.conversation.sound import BINS, FRAME, Sound, spectra_of
-from arasid.conversation.speech import CLEAR_PITCH, SPEECH, TAIL, SegmentationNetwork, shipped_detector
-from arasid.conversation.stretches import CutUtterance, Stretch, Utterance
+from arasid.diarization.channels import separate_talkers
+from arasid.diarization.segments import SegmentTable, SpeechRegion, cut_and_embed
+from arasid.diarization.sound import BINS, FRAME, Sound, spectra_of
+from arasid.diarization.speech import CLEAR_PITCH, COLUMNS, SPEECH, TAIL, SegmentationNetwork, shipped_detector
+from arasid.frontend.quality import measure_quality
 from arasid.systems.model import Model
+from arasid.systems.shipped import conversation_model
+from arasid.util import threads
 from arasid.util.arrays import Array, runs
+
+T = TypeVar("T")
 
 # In frames.
 WINDOW, SHORTEST_PAUSE, SHORTEST_SOUND, CONTEXT = 250, 8, 6, 5
@@ -31,9 +39,9 @@ class Pace:
     wait: int
     """How much must follow a frame before it is used."""
     longest: int
-    """An utterance that goes on for longer is not waited for."""
+    """Speech that goes on for longer is not waited for."""
     ahead: int
-    """Steps that are taken while an earlier one's stretches are being embedded."""
+    """Steps that are taken while an earlier one's segments are being embedded."""
 
 
 RECORDED = Pace(step=200, network_window=WINDOW, patience=0, unsure=25, wait=25, longest=200, ahead=3)
@@ -59,19 +67,26 @@ class Steps:
         return [np.concatenate(held)] if held else []
 
 
-class Segmenter:
+class Segmenter(Generic[T]):
     """Holds under a minute of one scene's audio."""
 
     def __init__(
-        self, model: Model, network: SegmentationNetwork | None, channels: int, pace: Pace, start: int = 0
+        self,
+        cut: Callable[[SpeechRegion], tuple[int, Callable[[], T]]],
+        model: Model,
+        network: SegmentationNetwork | None,
+        channels: int,
+        pace: Pace,
+        start: int = 0,
     ) -> None:
-        """`start` is the number of the first sample to come."""
-        self._model, self._pace, self._steps = model, pace, Steps(pace.step * FRAME)
+        """`cut` is as `cut_and_embed`. `start` is the number of the first sample to come."""
+        self._cut, self._model, self._pace, self._steps = cut, model, pace, Steps(pace.step * FRAME)
         self._network = network or shipped_detector()
         self._start, self._audio = start, np.zeros((0, channels), np.float32)
-        self._spectra, self._activity = (np.zeros((channels, 0, size), np.float32) for size in (BINS, 4))
+        self._spectra, self._activity = (np.zeros((channels, 0, size), np.float32) for size in (BINS, len(COLUMNS)))
         self._done, self._unjudged = np.zeros(channels, int), 0
-        self._embedding = deque[list[CutUtterance]]()
+        self._embedding = deque[list[Callable[[], T]]]()
+        self._measured: dict[int, tuple[int, Future[Array]]] = {}
         self.lead = 0
         """The channel that was last the clearest."""
 
@@ -82,21 +97,21 @@ class Segmenter:
 
     @property
     def settled(self) -> int:
-        """No stretch that is still to be cut starts before this sample."""
+        """No segment that is still to be cut starts before this sample."""
         return self._start + int(self._done.min()) * FRAME
 
     def recent(self, channel: int) -> Array:
         """The last few seconds of one channel."""
         return self._audio[-WINDOW * FRAME :, channel]
 
-    def push(self, block: Array) -> Iterator[list[Stretch]]:
-        """The stretches that each step completes. `block` is (samples, channels)."""
+    def push(self, block: Array) -> Iterator[list[T]]:
+        """For each step, the regions of speech that it completes. `block` is (samples, channels)."""
         for step in self._steps.push(block):
             self._append(step)
             self._embedding.append(self._completed(final=False) if self._detect(self._pace.patience) else [])
             yield from self._embedded(self._pace.ahead)
 
-    def close(self) -> list[list[Stretch]]:
+    def close(self) -> list[list[T]]:
         """Those of the remaining steps."""
         for rest in self._steps.rest():
             self._append(rest)
@@ -105,9 +120,14 @@ class Segmenter:
         self._embedding.append(self._completed(final=True))
         return list(self._embedded(0))
 
-    def _embedded(self, left: int) -> Iterator[list[Stretch]]:
+    def whole(self, blocks: Iterable[Array]) -> list[T]:
+        """Every region of a recording."""
+        steps = [*(step for block in blocks for step in self.push(block)), *self.close()]
+        return [region for step in steps for region in step]
+
+    def _embedded(self, left: int) -> Iterator[list[T]]:
         while len(self._embedding) > left:
-            yield [stretch for utterance in self._embedding.popleft() for stretch in utterance.stretches()]
+            yield [wait() for wait in self._embedding.popleft()]
 
     def _append(self, step: Array) -> None:
         spent = max(0, min(self._activity.shape[1] - WINDOW, int(self._done.min()) - CONTEXT))
@@ -138,12 +158,20 @@ class Segmenter:
             self._activity[channel, -fresh:] = activity[-fresh:]
         return True
 
-    def _completed(self, *, final: bool) -> list[CutUtterance]:
+    def _acoustics(self, channel: int) -> "Future[Array]":
+        """A second is too little to tell the room or the noise by, so segments share the measure of a window."""
+        if self._measured.get(channel, (0,))[0] <= self.position:
+            samples = self.recent(channel) - self.recent(channel).mean()
+            measure = threads.start(lambda: self._model.acoustics(samples, measure_quality(samples)))
+            self._measured[channel] = self.position + 2 * len(samples), measure
+        return self._measured[channel][1]
+
+    def _completed(self, *, final: bool) -> list[Callable[[], T]]:
         usable = max(0, self._activity.shape[1] - (0 if final else self._pace.wait))
         return [own for channel in range(len(self._done)) for own in self._of_channel(channel, usable, final=final)]
 
-    def _of_channel(self, channel: int, usable: int, *, final: bool) -> list[CutUtterance]:
-        done, found = int(self._done[channel]), list[CutUtterance]()
+    def _of_channel(self, channel: int, usable: int, *, final: bool) -> Iterator[Callable[[], T]]:
+        done = int(self._done[channel])
         speech = self._activity[channel, done:usable, SPEECH] > 0
         for first, last in runs(~speech):
             speech[first:last] = first > 0 and last < len(speech) and last - first < SHORTEST_PAUSE
@@ -153,12 +181,19 @@ class Segmenter:
             if goes_on and last - first < self._pace.longest:
                 self._done[channel] = min(first, self._done[channel])
             elif last - first >= SHORTEST_SOUND:
-                lead = min(first, CONTEXT) * FRAME
+                lead, start = min(first, CONTEXT) * FRAME, self._start + int(first) * FRAME
                 samples = self._audio[first * FRAME - lead : (last + CONTEXT) * FRAME, channel]
-                start, activity = self._start + int(first) * FRAME, self._activity[channel, first:last]
-                activity = activity if goes_on else activity[:-TAIL]
-                utterance = Utterance(start, channel, samples - samples.mean(), lead, activity, goes_on)
-                found.append(CutUtterance(self._model, utterance))
-                end = (found[-1].end - self._start) // FRAME
-                self._done[channel] = end if goes_on else max(end, self._done[channel])
-        return found
+                activity = self._activity[channel, first : last if goes_on else last - TAIL].copy()
+                heard = samples - samples.mean(), lead, activity, self._acoustics(channel)
+                used, waiting = self._cut(SpeechRegion(start, channel, *heard, goes_on))
+                self._done[channel] = first + used if goes_on else max(first + used, self._done[channel])
+                yield waiting
+
+
+def embedding_segmenter(
+    model: Model, network: SegmentationNetwork | None, channels: int, pace: Pace, start: int = 0
+) -> Segmenter[SegmentTable]:
+    """For a model that `follows_voices`."""
+    assert model.system.vectors
+    cut = partial(cut_and_embed, model.system.vectors, conversation_model(model).change)
+    return Segmenter(cut, model, network, channels, pace, start)

@@ -2,17 +2,19 @@
 
 import logging
 from collections.abc import Callable, Iterator
+from functools import partial
 
-from arasid.conversation.answers import Answer
-from arasid.conversation.channels import scenes_of
-from arasid.conversation.household import Household
-from arasid.conversation.live import LiveScene, Roster, VoiceNumbers, WindowScene
-from arasid.conversation.recorded import RecordedScene
-from arasid.conversation.segmenter import LIVE, Steps
-from arasid.conversation.sound import FRAME
-from arasid.conversation.stretches import follows_voices
-from arasid.conversation.turns import TurnFinder, WholeFinder
+from arasid.diarization.channels import scenes_of
+from arasid.diarization.diarizer import check_speakers
+from arasid.diarization.segmenter import LIVE, Steps
+from arasid.diarization.segments import follows_voices
+from arasid.diarization.sound import FRAME
 from arasid.errors import ArasidError, describe, require
+from arasid.naming.answers import Answer
+from arasid.naming.household import Household
+from arasid.naming.live import LiveScene, Roster, VoiceNumbers, WindowScene
+from arasid.naming.recorded import RecordedScene
+from arasid.naming.windows import TurnFinder, WholeFinder
 from arasid.util.arrays import RATE, Array
 from arasid.util.threads import in_order
 
@@ -33,15 +35,22 @@ class Offline:
         whole: bool = False,
         per_channel: bool = False,
         guest_rate: float | None = None,
+        speakers: int | None = None,
         alone: bool = False,
     ) -> None:
         """`alone` is for a question about one member."""
         self._household, self._thresholds, self._name = household, household.thresholds(guest_rate, alone=alone), name
-        kind = WholeFinder if whole else RecordedScene if follows_voices(household.model) else TurnFinder
-        self._scenes = [
-            (scene, kind(household, self._thresholds, name, scene))
-            for scene in scenes_of(channels, per_channel=per_channel)
-        ]
+        by_voice = follows_voices(household.model) and not whole
+        check_speakers(speakers)
+        require(
+            by_voice or not speakers, "--speakers needs voices, and there are none with --whole or the papers' systems"
+        )
+        begin: Callable[[str, slice], RecordedScene | TurnFinder] = (
+            partial(RecordedScene, household, guest_rate, speakers)
+            if by_voice
+            else partial(WholeFinder if whole else TurnFinder, household, self._thresholds)
+        )
+        self._scenes = [(scene, begin(name, scene)) for scene in scenes_of(channels, per_channel=per_channel)]
         self._steps, self._silent = Steps(5 * RATE), {scene.start for scene, _ in self._scenes}
         self.position = 0
         """Samples so far."""

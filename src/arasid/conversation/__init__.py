@@ -1,1 +1,0 @@
-"""Who spoke when: the pipeline from pushed samples to answers."""

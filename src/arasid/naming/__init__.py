@@ -1,0 +1,1 @@
+"""From voices, or from one clip, to answers."""
