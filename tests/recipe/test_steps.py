@@ -1,4 +1,5 @@
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -184,3 +185,19 @@ def test_a_failed_job_shows_its_log_and_spoils_nothing(work, tmp_path):
     assert "log/enroll.1.log" in said
     assert "cannot enrol s1: there is no speech" in said
     assert (work / "exp/identify/scores").read_text() == before
+
+
+def test_workers_are_forked_from_a_process_with_one_thread(tmp_path):
+    """A worker that is forked while another thread starts can hang for ever in its next import."""
+    script = """
+import os, sys, threading
+from pathlib import Path
+from arasid.recipe.engine.parallel import Jobs, Launcher
+
+threads = []
+os.register_at_fork(before=lambda: threads.append(threading.active_count()))
+jobs = Jobs(Launcher(2), Path(sys.argv[1]), Path(sys.argv[1]))
+print(list(jobs.map("sizes", abs, [-1, 2])), max(threads, default=1))
+jobs.close()
+"""
+    assert run(sys.executable, "-c", script, tmp_path).stdout == "[1, 2] 1\n"

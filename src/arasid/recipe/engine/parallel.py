@@ -64,6 +64,7 @@ class Jobs:
         if todo:
             from tqdm import tqdm  # here, so that steps without jobs start sooner
 
+            tqdm.monitor_interval = 0  # no thread: a worker that is forked as one starts can hang in its next import
             with tqdm(desc=name, total=len(tasks), delay=2, leave=False, disable=None) as bar:
                 complaint = self._launch(
                     folder, count, lambda: bar.update(len(list(folder.glob("[0-9]*.result"))) - bar.n)
