@@ -219,7 +219,7 @@ def test_the_builtin_recipe_trains_a_model_that_enrols(toy):
         8,
     )
     results = (toy / "builtin/exp/RESULTS").read_text()
-    print(results)
+    assert "%CONFUSION " in results
     keys = "system=builtin parts=all condition=far speakers=held-out"
     assert figure(results, keys, "ACC") > 80 and figure(results, keys, "EER") < 20  # 88 and 14
     for preset in ("builtin", "paper"):

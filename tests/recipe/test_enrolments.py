@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from helpers import ROOT, run, toy_inputs, voice, wav
 
+from arasid.embedders.takes import OneTake
 from arasid.recipe.data.archives import read_vectors
 from arasid.recipe.data.datadir import by_speaker, read_data_dir
 from arasid.recipe.data.sources import load
@@ -64,5 +65,5 @@ def test_the_recipe_scores_every_enrolment_with_every_back_end(tmp_path):
     embedder = load_vector_system(tmp_path / "exp/network").embedder
     people = by_speaker(read_data_dir(tmp_path / "data/librispeech_enroll"))
     tests = dict(zip(*read_vectors(tmp_path / "exp/embeddings/librispeech_test/embedding.scp"), strict=True))
-    enrolled = {name: embedder.bank_vectors(list(map(load, own)), NO_BANK)[0] for name, own in people.items()}
+    enrolled = {name: embedder.bank_vectors(OneTake(list(map(load, own))), NO_BANK)[0] for name, own in people.items()}
     assert dry == pytest.approx({(name, test): enrolled[name] @ tests[test] for name, test in dry}, abs=2e-5)

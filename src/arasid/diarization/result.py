@@ -16,6 +16,7 @@ from arasid.util.intervals import Interval
 
 NEIGHBOURS = 6
 STRAY_ODDS = 1.0  # leaving out a quiet word is worse than keeping a breath
+LEAST_VOICE_ODDS = -0.7  # of speech, on average: barks are loud and alike, so the regression takes them for a person
 LONGEST_PAUSE_IN_TURN_S = 0.5
 FEWEST_VOICE_S = 1.4
 
@@ -73,7 +74,8 @@ def parts_of(seen: Observations, posteriors: Array, model: ConversationModel, fi
     table, labels, likelihoods = seen.table, posteriors.argmax(axis=1), seen.log_likelihoods(posteriors)
     counts = posteriors.sum(axis=0)
     exact = forward_backward(likelihoods, seen.changes, counts / counts.sum())
-    spoken = np.flatnonzero(log_odds(stray_terms(seen, labels), model.stray) < STRAY_ODDS)
+    doubts = stray_terms(seen, labels)
+    spoken = np.flatnonzero((log_odds(doubts, model.stray) < STRAY_ODDS) & (doubts[:, 1] > LEAST_VOICE_ODDS))
     spoken = spoken[spoken >= first]
     shared = spoken[table.overlapped[spoken] & (len(counts) > 1)]
     rows = np.append(spoken, shared)

@@ -13,6 +13,7 @@ from arasid.diarization.clustering import one_hot, pair_terms
 from arasid.diarization.diarizer import NOBODY, Diarizer
 from arasid.diarization.hmm import Observations, neighbour_scatters, precision_terms, precisions, transition_terms
 from arasid.diarization.result import Diarization, stray_terms
+from arasid.errors import require
 from arasid.scoring.backends import Backend
 from arasid.scoring.conversation import SpeakerHmm, log_odds
 from arasid.training.heard import HeardConversation
@@ -67,6 +68,7 @@ def _with_variances(hmm: SpeakerHmm, talks: Sequence[HeardConversation], voicepr
         if (shares := one_hot(talk.talker) * seen.weights[:, None]).shape[1] > 1:
             sums = (np.square(shares.T @ values).sum(axis=1) for values in seen.streams)
             between.append([own @ (1 / shares.sum(axis=0)) / shares.sum() for own in sums])
+    require(between, "no conversation has two people who are heard; give more speakers or more conversations")
     return replace(hmm, spreads=np.median(between, axis=0))
 
 

@@ -49,10 +49,11 @@ class Company:
         noises = read_recordings(self.noise)
         for number in range(self.count):
             rng = seeded("conversation", self.data.name, number)
-            size = min(pick(rng, CAST_SIZES) + AWAY, len(self.people))
+            talking = min(pick(rng, CAST_SIZES), len(self.people) - 1)
+            size = min(talking + AWAY, len(self.people))
             among = size if rng.random() < ALIKE_SHARE else len(self.people)
             cast = (rng.integers(len(self.people) - among + 1) + rng.permutation(among)[:size]).tolist()
-            speech = [np.roll(own := self.people[row][1], rng.integers(len(own))) for row in cast[:-AWAY]]
+            speech = [np.roll(own := self.people[row][1], rng.integers(len(own))) for row in cast[:talking]]
             yield converse(speech, rooms, noises, rng), cast
 
 
