@@ -50,12 +50,14 @@ class Parts:
         return Parts(*(np.concatenate([getattr(own, field.name) for own in each]) for field in fields(Parts)))
 
 
-def stray_terms(seen: Observations, labels: Array) -> Array:
-    """The evidence (rows, terms) that a row is no speech. Barks and clatter form clusters, doubted throughout."""
-    table = seen.table
+def stray_terms(table: SegmentTable, labels: Array, likeness: Array) -> Array:
+    """The evidence (rows, terms) that a row is no speech. Barks and clatter form clusters, doubted throughout.
+
+    `likeness` is as `Observations.likeness` gives it.
+    """
     of_cluster = np.bincount(labels, table.seconds * table.speech) / np.bincount(labels, table.seconds)
-    likeness = seen.likeness(labels)[np.arange(len(labels)), labels]
-    return np.column_stack([logit(table.speech), logit(of_cluster)[labels], likeness, table.faintness])
+    with_own = likeness[np.arange(len(labels)), labels]
+    return np.column_stack([logit(table.speech), logit(of_cluster)[labels], with_own, table.faintness])
 
 
 def _second_clusters(seen: Observations, labels: Array, likelihoods: Array) -> Array:
@@ -74,13 +76,14 @@ def parts_of(seen: Observations, posteriors: Array, model: ConversationModel, fi
     table, labels, likelihoods = seen.table, posteriors.argmax(axis=1), seen.log_likelihoods(posteriors)
     counts = posteriors.sum(axis=0)
     exact = forward_backward(likelihoods, seen.changes, counts / counts.sum())
-    doubts = stray_terms(seen, labels)
+    likeness = seen.likeness(labels)
+    doubts = stray_terms(table, labels, likeness)
     spoken = np.flatnonzero((log_odds(doubts, model.stray) < STRAY_ODDS) & (doubts[:, 1] > LEAST_VOICE_ODDS))
     spoken = spoken[spoken >= first]
     shared = spoken[table.overlapped[spoken] & (len(counts) > 1)]
     rows = np.append(spoken, shared)
     clusters = np.append(labels[spoken], _second_clusters(seen, labels, likelihoods)[shared])
-    fits, likeness = likelihoods / seen.weights[:, None], seen.likeness(labels)
+    fits = likelihoods / seen.weights[:, None]
     usual_fit = np.median(fits[np.arange(len(labels)), labels])
     terms = [
         likeness[rows, clusters],

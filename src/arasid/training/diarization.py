@@ -131,7 +131,8 @@ def merge_examples(diarizer: Diarizer, talk: HeardConversation, *, by_truth: boo
 
 def stray_examples(diarizer: Diarizer, talk: HeardConversation) -> Examples:
     labels = np.unique(diarizer.labels(talk.table), return_inverse=True)[1]
-    return Examples(stray_terms(diarizer.observe(talk.table), labels), talk.speech < 0.1, talk.table.seconds)
+    terms = stray_terms(talk.table, labels, diarizer.observe(talk.table).likeness(labels))
+    return Examples(terms, talk.speech < 0.1, talk.table.seconds)
 
 
 def parts_are_right(talk: HeardConversation, found: Diarization, talkers: Array) -> Array:
